@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0
+# The modules themselves are listed in Kbuild.
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+KERNEL ?= 6.1
+CFLAGS ?= -O2 -g
+MAKEFLAGS += --no-print-directory
+
+.PHONY: modules demo test test-all lint bench programs clean
+
+modules:
+	@test -d "$(KDIR)" || { echo "No kernel headers in $(KDIR):" \
+		"install linux-headers-$$(uname -r), or set KDIR." >&2; exit 1; }
+	$(MAKE) -C "$(KDIR)" M="$(CURDIR)" modules
+
+demo:
+	@scripts/deps.sh guest
+	@$(MAKE) -s programs
+	@scripts/build.sh $(KERNEL)
+	@scripts/guest.sh -i -c 2 -o build/demo $(KERNEL) python3 -B tests/guest/demo.py
+
+test test-all:
+	@scripts/deps.sh guest kernel test lint
+	@$(MAKE) -s programs
+	@tests/run --target $@
+
+lint:
+	@scripts/deps.sh guest kernel lint
+	@scripts/lint.sh
+
+bench:
+	@scripts/deps.sh guest bench
+	@$(MAKE) -s programs
+	@scripts/build.sh $(KERNEL)
+	@scripts/guest.sh -i -c 1 -t 3600 $(KERNEL) python3 -B bench/bench.py $(ROWS)
+
+# The workloads that guests run. Static, so that starting one waits for no file.
+programs: $(patsubst %.c,build/bin/%,$(notdir $(wildcard tests/programs/*.c bench/programs/*.c)))
+
+vpath %.c tests/programs bench/programs
+build/bin/%: %.c
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -Wall -Wextra -Werror -D_GNU_SOURCE -fno-omit-frame-pointer -static -pthread \
+		-o $@ $<
+
+clean:
+	rm -rf build
+	find . -name .git -prune -o -type f \( -name '*.o' -o -name '*.ko' -o -name '.*.cmd' \
+		-o -name '*.mod' -o -name '*.mod.c' -o -name modules.order -o -name Module.symvers \) \
+		-exec rm {} +

@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Where our timers, work and IPIs may run: not on isolated or nohz_full CPUs. */
+#include <linux/sched/isolation.h>
+
+#include "core/core.h"
+
+/**
+ * latency_tracker_cpu_isolated() - whether a CPU must be left undisturbed
+ * @cpu: the CPU
+ * Return: true if it was named in isolcpus= or nohz_full=.
+ */
+bool latency_tracker_cpu_isolated(unsigned int cpu)
+{
+	return !housekeeping_cpu(cpu, HK_TYPE_DOMAIN) || !housekeeping_cpu(cpu, HK_TYPE_TIMER);
+}
+EXPORT_SYMBOL_GPL(latency_tracker_cpu_isolated);
+
+/* The CPU stays online while the caller keeps preemption off. */
+unsigned int lt_housekeeping_cpu(void)
+{
+	unsigned int cpu;
+
+	for_each_online_cpu(cpu) {
+		if (!latency_tracker_cpu_isolated(cpu))
+			return cpu;
+	}
+	return cpumask_first(cpu_online_mask);
+}

@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Knobs: one definition is both a module parameter and a debugfs file. */
+#ifndef _LATENCY_TRACKER_KNOB_H
+#define _LATENCY_TRACKER_KNOB_H
+
+#include <linux/moduleparam.h>
+#include <linux/rcupdate.h>
+#include <linux/slab.h>
+
+#include "core/parse.h"
+
+#define LT_MAX_ITEMS	128
+#define LT_MAX_ENTRIES	BIT(22)
+
+struct latency_tracker;
+struct latency_tracker_knob;
+struct seq_buf;
+
+/* One element of a list: its text and the range of numbers that it stands for. */
+struct latency_tracker_item {
+	u64 first;
+	u64 last;
+	char text[496];
+};
+
+/* The value of a list knob. An empty list is a NULL pointer. */
+struct latency_tracker_list {
+	unsigned int count;
+	struct latency_tracker_item item[];
+};
+
+/**
+ * struct latency_tracker_knob_type - how a knob's text is read and shown
+ * @parse: reads a number; says why not through latency_tracker_refuse()
+ * @show: shows a number; in decimal by default
+ * @parse_item: for a list instead: completes an item from its text, which it may
+ *	tidy, and returns NULL, or else what the knob accepts
+ */
+struct latency_tracker_knob_type {
+	int (*parse)(const struct latency_tracker_knob *knob, char *text, u64 *value);
+	void (*show)(const struct latency_tracker_knob *knob, struct seq_buf *out);
+	const char *(*parse_item)(const struct latency_tracker_knob *knob,
+				  struct latency_tracker_item *item);
+};
+
+/**
+ * struct latency_tracker_knob - a setting; define it with LATENCY_TRACKER_KNOB()
+ * @name: of the parameter and the file
+ * @tracker: whose it is
+ * @type: one of the types below, or the tracker's own
+ * @value: where a number is kept; probes read it with READ_ONCE()
+ * @list: where a list is kept; probes read it with rcu_dereference_sched()
+ * @min: the least number or duration
+ * @max: the greatest number, or end of a range
+ * @names: the members of a set, ending in NULL
+ * @filter: while it is not 0 or empty, &latency_tracker.filter sees every wait
+ * @apply: acts on a new value once the tracker exists; an error restores the old
+ */
+struct latency_tracker_knob {
+	const char *name;
+	struct latency_tracker *tracker;
+	const struct latency_tracker_knob_type *type;
+	u64 *value;
+	struct latency_tracker_list __rcu **list;
+	u64 min;
+	u64 max;
+	const char *const *names;
+	bool filter;
+	int (*apply)(const struct latency_tracker_knob *knob);
+};
+
+extern const struct latency_tracker_knob_type latency_tracker_type_duration;
+extern const struct latency_tracker_knob_type latency_tracker_type_number;
+extern const struct latency_tracker_knob_type latency_tracker_type_bool;
+/* Some of @names, or of the kinds. The value is the mask of those left out. */
+extern const struct latency_tracker_knob_type latency_tracker_type_set;
+/* Lists: of numbers and ranges up to @max, and of priorities. */
+extern const struct latency_tracker_knob_type latency_tracker_type_ranges;
+extern const struct latency_tracker_knob_type latency_tracker_type_prio;
+/* These serve the common knobs only. */
+extern const struct latency_tracker_knob_type latency_tracker_type_timeout;
+extern const struct latency_tracker_knob_type latency_tracker_type_group;
+extern const struct latency_tracker_knob_type latency_tracker_type_reset;
+extern const struct latency_tracker_knob_type latency_tracker_type_pids;
+extern const struct latency_tracker_knob_type latency_tracker_type_comms;
+extern const struct latency_tracker_knob_type latency_tracker_type_cgroups;
+extern const struct latency_tracker_knob_type latency_tracker_type_cpus;
+
+__printf(2, 3)
+int latency_tracker_refuse(const struct latency_tracker_knob *knob, const char *fmt, ...);
+int latency_tracker_param_set(const char *text, const struct kernel_param *kp);
+int latency_tracker_param_get(char *buf, const struct kernel_param *kp);
+
+/* Whether @list is empty or has a range that holds @n. */
+static inline bool latency_tracker_list_admits(const struct latency_tracker_list *list, u64 n)
+{
+	if (!list)
+		return true;
+	for (unsigned int i = 0; i < list->count; i++) {
+		if (n >= list->item[i].first && n <= list->item[i].last)
+			return true;
+	}
+	return false;
+}
+
+/* This lives in the tracker's module: by the time it runs, the core may be gone. */
+static inline void latency_tracker_param_free(void *arg)
+{
+	const struct latency_tracker_knob *knob = arg;
+
+	if (knob->list)
+		kvfree(rcu_dereference_protected(*knob->list, true));
+}
+
+static const struct kernel_param_ops latency_tracker_param_ops __maybe_unused = {
+	.set = latency_tracker_param_set,
+	.get = latency_tracker_param_get,
+	.free = latency_tracker_param_free,
+};
+
+/**
+ * LATENCY_TRACKER_KNOB() - define a knob
+ * @t: the tracker, a static variable
+ * @knob: the knob's name
+ * @knob_type: what follows "latency_tracker_type_"
+ * @help: for modinfo
+ * @...: more members of &struct latency_tracker_knob, at least .value or .list
+ */
+#define LATENCY_TRACKER_KNOB(t, knob, knob_type, help, ...)			\
+	static struct latency_tracker_knob knob##_knob = {			\
+		.name = #knob, .tracker = &(t),					\
+		.type = &latency_tracker_type_##knob_type, __VA_ARGS__		\
+	};									\
+	__LATENCY_TRACKER_PARAM(knob, &knob##_knob, help)
+
+#define __LATENCY_TRACKER_PARAM(knob, arg, help)				\
+	module_param_cb(knob, &latency_tracker_param_ops, arg, 0600);		\
+	MODULE_PARM_DESC(knob, help)
+
+/* A knob that is a member of the tracker. */
+#define __LATENCY_TRACKER_OWN(t, knob, type, member, help, ...)			\
+	LATENCY_TRACKER_KNOB(t, knob, type, help, .member = &(t).knob, __VA_ARGS__)
+
+/* The knobs that even a stream of samples has. */
+#define LATENCY_TRACKER_BASIC_KNOBS(t)						\
+	__LATENCY_TRACKER_OWN(t, tracking_on, bool, value, "0 detaches the probes");	\
+	__LATENCY_TRACKER_OWN(t, cpus, cpus, list, "CPUs on which a wait must end");	\
+	__LATENCY_TRACKER_OWN(t, max_rate, number, value,			\
+			      "events a second for each CPU and kind; 0 is no limit",	\
+			      .max = NSEC_PER_SEC);				\
+	LATENCY_TRACKER_KNOB(t, reset, reset, "any write clears the counts")
+
+/* The knobs of every tracker of waits. */
+#define LATENCY_TRACKER_KNOBS(t)						\
+	LATENCY_TRACKER_BASIC_KNOBS(t);						\
+	__LATENCY_TRACKER_OWN(t, threshold, duration, value,			\
+			      "report a wait at least this long, such as 10ms");	\
+	__LATENCY_TRACKER_OWN(t, timeout, timeout, value,			\
+			      "report a wait still open after this long; 0 is off");	\
+	__LATENCY_TRACKER_OWN(t, stacks, bool, value, "0 reports without stacks");	\
+	__LATENCY_TRACKER_OWN(t, group_by, group, value, "what the summary groups by");	\
+	__LATENCY_TRACKER_OWN(t, max_entries, number, value, "most open keys",	\
+			      .min = 1, .max = LT_MAX_ENTRIES)
+
+/* The filters of a tracker whose waits belong to tasks. */
+#define LATENCY_TRACKER_TASK_KNOBS(t)						\
+	__LATENCY_TRACKER_OWN(t, pid, pids, list, "threads or processes to track");	\
+	__LATENCY_TRACKER_OWN(t, comm, comms, list, "task names to track, as globs");	\
+	__LATENCY_TRACKER_OWN(t, cgroup, cgroups, list, "cgroups to track, as paths")
+
+/* The knob that selects among the tracker's kinds. */
+#define LATENCY_TRACKER_KINDS_KNOB(t, knob, ...)				\
+	LATENCY_TRACKER_KNOB(t, knob, set, "kinds of wait to track",		\
+			     .value = &(t).kinds_off, __VA_ARGS__)
+
+#endif /* _LATENCY_TRACKER_KNOB_H */

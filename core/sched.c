@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Naming the state in which a task sleeps. */
+#include "core/sched.h"
+
+const char *const latency_tracker_states[LT_NR_STATES + 1] = {
+	[LT_SLEEPING] = "sleeping",
+	[LT_UNINTERRUPTIBLE] = "uninterruptible",
+	[LT_IO] = "io",
+	[LT_PREEMPTED] = "preempted",
+	[LT_STOPPED] = "stopped",
+	[LT_PARKED] = "parked",
+};
+EXPORT_SYMBOL_GPL(latency_tracker_states);
+
+enum latency_tracker_state __latency_tracker_state(struct task_struct *task, unsigned int state)
+{
+	if (state & (__TASK_STOPPED | __TASK_TRACED | TASK_FROZEN) || task->frozen)
+		return LT_STOPPED;
+	if (task->in_iowait)
+		return LT_IO;
+	if (task->flags & PF_KTHREAD) {
+		if (state & (TASK_NOLOAD | TASK_PARKED))
+			return LT_PARKED;
+		/* An idle worker is TASK_IDLE; other kernel threads idle interruptibly. */
+		if (state & TASK_INTERRUPTIBLE && !(task->flags & PF_WQ_WORKER))
+			return LT_PARKED;
+	}
+	return state & (TASK_INTERRUPTIBLE | TASK_NOLOAD) ? LT_SLEEPING : LT_UNINTERRUPTIBLE;
+}
+EXPORT_SYMBOL_GPL(__latency_tracker_state);

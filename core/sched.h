@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What trackers that watch the scheduler have in common. */
+#ifndef _LATENCY_TRACKER_SCHED_H
+#define _LATENCY_TRACKER_SCHED_H
+
+#include <linux/sched.h>
+#include <trace/events/sched.h>
+
+#include "latency_tracker.h"
+
+/* Why a task is off its CPU. */
+enum latency_tracker_state {
+	LT_SLEEPING,
+	LT_UNINTERRUPTIBLE,
+	LT_IO,
+	LT_PREEMPTED,
+	LT_STOPPED,
+	LT_PARKED,
+	LT_NR_STATES,
+};
+
+extern const char *const latency_tracker_states[LT_NR_STATES + 1];
+
+enum latency_tracker_state __latency_tracker_state(struct task_struct *task, unsigned int state);
+
+/* Whether the task that sched_switch takes off the CPU is going to sleep. */
+static __always_inline bool latency_tracker_blocks(bool preempt, struct task_struct *prev,
+						   unsigned int prev_state)
+{
+	/*
+	 * A signal can cancel the sleep and, on some kernels, leave prev_state as
+	 * it was. A waker cannot make the task running until the switch is over.
+	 */
+	return !preempt && !task_is_running(prev);
+}
+
+/* The state of a task that blocks with @state. */
+static __always_inline enum latency_tracker_state latency_tracker_state(struct task_struct *task,
+									unsigned int state)
+{
+	if (likely((state & ~TASK_FREEZABLE) == TASK_INTERRUPTIBLE && !task->in_iowait &&
+		   !task->frozen && !(task->flags & PF_KTHREAD)))
+		return LT_SLEEPING;
+	return __latency_tracker_state(task, state);
+}
+
+enum latency_tracker_context {
+	LT_CONTEXT_NONE,
+	LT_CONTEXT_TASK,
+	LT_CONTEXT_SOFTIRQ,
+	LT_CONTEXT_HARDIRQ,
+};
+
+/* Who woke a task. Only in LT_CONTEXT_TASK are @pid and @comm more than a bystander's. */
+struct latency_tracker_waker {
+	enum latency_tracker_context context;
+	pid_t pid;
+	char comm[TASK_COMM_LEN];
+};
+
+/* For sched_waking and sched_wakeup_new, which run as the waker. */
+static __always_inline void latency_tracker_note_waker(struct latency_tracker_waker *waker)
+{
+	if (likely(in_task())) {
+		waker->context = LT_CONTEXT_TASK;
+		waker->pid = current->pid;
+		memcpy(waker->comm, current->comm, sizeof(waker->comm));
+	} else {
+		waker->context = in_hardirq() ? LT_CONTEXT_HARDIRQ : LT_CONTEXT_SOFTIRQ;
+	}
+}
+
+/* Whether a task has one of the priorities in a knob of type "prio". */
+static inline bool latency_tracker_prio_admits(const struct latency_tracker_list *list,
+					       struct task_struct *task)
+{
+	/* Deadline tasks, at -1, count as the highest. */
+	return latency_tracker_list_admits(list, max(task->prio, 0));
+}
+
+/* The entry of the task that is leaving this CPU, made now if need be; or NULL. */
+static __always_inline struct latency_tracker_entry *
+latency_tracker_leaving(struct latency_tracker *t, struct task_struct *prev)
+{
+	return latency_tracker_recall(t, LT_MEMO_RUNNING, prev) ?: latency_tracker_keep(t, prev);
+}
+
+/* The entry of the task that is coming to this CPU, or NULL. */
+static __always_inline struct latency_tracker_entry *
+latency_tracker_arriving(struct latency_tracker *t, struct task_struct *next)
+{
+	struct latency_tracker_entry *entry = latency_tracker_recall(t, LT_MEMO_WOKEN, next);
+
+	if (likely(entry))
+		latency_tracker_remember(t, LT_MEMO_RUNNING, entry);
+	return entry;
+}
+
+#endif /* _LATENCY_TRACKER_SCHED_H */

@@ -1,0 +1,20 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Build every module, those of the tests too, for a kernel of tests/kernels/list.
+# Kbuild writes beside the sources, so each kernel gets a copy of them, in
+# build/NAME. A warning fails the build.
+#
+# usage: build.sh NAME [MAKE-ARGUMENT...]
+set -euo pipefail
+# shellcheck source=scripts/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+name=${1:?usage: build.sh NAME [MAKE-ARGUMENT...]}
+kernel=$("$TOP/scripts/kernel.sh" "$name")
+out=$BUILD/$name
+
+lock "$out.lock"
+rsync -rtm --delete --exclude=/build --exclude=/cli --exclude='.*' --exclude='*.mod.c' \
+	--include='*/' --include='*.[ch]' --include=Kbuild --exclude='*' "$TOP/" "$out"
+make -s -j"$(nproc)" -C "$kernel/build" M="$out" LT_TESTS=m W=1 KCFLAGS=-Werror \
+	CONFIG_DEBUG_INFO_BTF_MODULES= "${@:2}" modules

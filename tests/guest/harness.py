@@ -1,0 +1,126 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What guest tests are made of. Run as a program, in a guest, it runs the named tests."""
+import sys
+import traceback
+import unittest
+from collections import namedtuple
+
+from scene import Scene
+from system import MS, Trace, Tracker, insmod, loaded, require_guest, rmmod, where, write
+
+# Tests that ask for the same machine share one boot of it.
+Machine = namedtuple('Machine', 'name cpus counted memory cmdline', defaults=('2G', ''))
+
+# Counting instructions makes time exact, however busy the host is. Several such CPUs take
+# turns, each for up to a tick; only PARALLEL has true races, and its timing is the host's.
+EXACT = Machine('exact', 1, True)
+SMP = Machine('smp', 4, True)
+PARALLEL = Machine('parallel', 4, False)
+
+# How late one of SMP's CPUs can be.
+TURN = 15 * MS
+
+
+def slow(test):
+    """Leave a test, or a class of them, to "make test-all"."""
+    test.slow = True
+    return test
+
+
+def only_on(*kernels):
+    """Run a test, or a class of them, on these kernels alone: the others would add nothing."""
+    def mark(test):
+        test.kernels = kernels
+        return test
+    return mark
+
+
+class GuestTest(unittest.TestCase):
+    """Whatever a test gets through these methods is undone after it."""
+
+    machine = EXACT
+    maxDiff = None
+
+    def setUp(self):
+        require_guest()
+        if not loaded('latency-tracker'):
+            insmod('latency-tracker')
+
+    def load(self, name, **parameters):
+        insmod(name, **parameters)
+        self.addCleanup(lambda: loaded(name) and rmmod(name))
+        return Tracker(name)
+
+    def trace(self, *events, **options):
+        trace = Trace(*events, **options)
+        self.addCleanup(trace.close)
+        return trace
+
+    def scene(self):
+        scene = Scene()
+        self.addCleanup(scene.close)
+        return scene
+
+    def one(self, records, **wanted):
+        """The only record that has these values."""
+        found = where(records, **wanted)
+        self.assertEqual(len(found), 1, f'wanted one with {wanted} among {records}')
+        return found[0]
+
+    def during(self, events, timing):
+        """The events whose waits ended within an actor's timing."""
+        return [e for e in events if timing.start <= e.time <= timing.end + 1000]
+
+    def assertNear(self, value, wanted, slack=0, context=''):
+        """Within 1%, and some nanoseconds more."""
+        self.assertAlmostEqual(value, wanted, delta=wanted // 100 + slack,
+                               msg=str(context))
+
+    def assertCalls(self, record, *functions, field='stack'):
+        """The stack has frames that contain these names, in this order, innermost first."""
+        frames = iter(record.frames(field))
+        for function in functions:
+            self.assertTrue(any(function in frame for frame in frames),
+                            f'no {function} in its place in {field} of {record}')
+
+
+class Result(unittest.TestResult):
+    """Prints a line for each test, for tests/run to count."""
+
+    def startTest(self, test):
+        self.faults, self.skipped_for = [], None
+        print('start', test.id(), flush=True)
+
+    def addError(self, test, error):
+        self.faults.append(''.join(traceback.format_exception(*error))[-6000:])
+
+    addFailure = addError
+
+    def addSubTest(self, test, subtest, error):
+        if error:
+            self.faults.append(str(subtest))
+            self.addError(test, error)
+
+    def addSkip(self, test, reason):
+        self.skipped_for = reason
+
+    def stopTest(self, test):
+        for line in '\n'.join(self.faults).splitlines():
+            print('   ', line)
+        if self.faults:
+            print('FAIL', test.id(), flush=True)
+        elif self.skipped_for:
+            print('skip', test.id(), self.skipped_for, flush=True)
+        else:
+            print('ok', test.id(), flush=True)
+
+
+def prepare():
+    require_guest()
+    # The scenes' real-time hogs are meant to hog.
+    write('/proc/sys/kernel/sched_rt_runtime_us', -1)
+
+
+if __name__ == '__main__':
+    prepare()
+    unittest.defaultTestLoader.loadTestsFromNames(sys.argv[1:]).run(Result())

@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Walking stacks, as each architecture and kernel lets a module do it. */
+#ifndef _LATENCY_TRACKER_WRAPPER_UNWIND_H
+#define _LATENCY_TRACKER_WRAPPER_UNWIND_H
+
+#include <linux/module.h>
+#include <linux/ptrace.h>
+#include <linux/sched.h>
+#include <linux/stacktrace.h>
+#include <linux/version.h>
+
+static __always_inline bool lt_module_text(const struct module *module, unsigned long ip)
+{
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 4, 0)
+	return within_module_core(ip, module);
+#else
+	return within_module_mem_type(ip, module, MOD_TEXT);
+#endif
+}
+
+/* Whether a task whose pi_lock is held is off its CPU, and will stay so. */
+static inline bool lt_task_asleep(struct task_struct *task)
+{
+	unsigned int state = READ_ONCE(task->__state);
+	bool queued;
+
+	if (state == TASK_RUNNING || state & (TASK_WAKING | TASK_DEAD | TASK_NEW))
+		return false;
+	/* The state, then on_rq, then on_cpu, in the order of try_to_wake_up(). */
+	smp_rmb();
+	queued = READ_ONCE(task->on_rq);
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0)
+	/* A sleeper may be left on its queue, but is not run from there. */
+	queued = queued && !READ_ONCE(task->se.sched_delayed);
+#endif
+	/* See above. */
+	smp_rmb();
+	/* Pairs with the release in finish_task(), after which its stack is at rest. */
+	return !queued && !smp_load_acquire(&task->on_cpu);
+}
+
+/*
+ * lt_unwind() passes an address within each frame's function to @take, innermost
+ * first, until that returns false. It starts at @regs, if given, and returns
+ * whether it reached the end. @task is current, or cannot start running.
+ *
+ * lt_user_frame() is the frame pointer that a task had in user space, and
+ * lt_user_address() makes a plain address of a return address found there.
+ */
+#ifdef CONFIG_X86_64
+
+#include <asm/unwind.h>
+
+static __always_inline bool lt_unwind(struct task_struct *task, struct pt_regs *regs,
+				      bool (*take)(void *cookie, unsigned long ip), void *cookie)
+{
+	struct unwind_state state;
+	unsigned long ip;
+
+	for (unwind_start(&state, task, regs, NULL); !unwind_done(&state);
+	     unwind_next_frame(&state)) {
+		struct pt_regs *entry = unwind_get_entry_regs(&state, NULL);
+
+		ip = unwind_get_return_address(&state);
+		if (!ip)
+			break;
+		/* A call can be the last instruction of its function. */
+		if (!take(cookie, entry ? ip : ip - 1))
+			return false;
+	}
+	return !unwind_error(&state);
+}
+
+static inline unsigned long lt_user_frame(struct pt_regs *regs, bool *compat)
+{
+	*compat = !user_64bit_mode(regs);
+	return *compat ? (u32)regs->bp : regs->bp;
+}
+
+static inline unsigned long lt_user_address(unsigned long ip)
+{
+	return ip;
+}
+
+#else /* arm64 */
+
+#include <asm/pointer_auth.h>
+
+/* Enough for the frames that are kept, with ours and an interrupt's above them. */
+#define LT_UNWIND_DEPTH 56
+
+static __always_inline bool lt_unwind(struct task_struct *task, struct pt_regs *regs,
+				      bool (*take)(void *cookie, unsigned long ip), void *cookie)
+{
+	unsigned long ip[LT_UNWIND_DEPTH];
+	unsigned int nr, i = 0;
+
+	if (task == current)
+		nr = stack_trace_save(ip, ARRAY_SIZE(ip), 0);
+	else
+		nr = stack_trace_save_tsk(task, ip, ARRAY_SIZE(ip), 0);
+	if (regs) {
+		while (i < nr && ip[i] != instruction_pointer(regs))
+			i++;
+		if (i < nr && !take(cookie, ip[i++]))
+			return false;
+	}
+	for (; i < nr; i++) {
+		if (!take(cookie, ip[i] - 1))
+			return false;
+	}
+	return nr < ARRAY_SIZE(ip);
+}
+
+/* 32-bit Arm code has no one layout of frames, so it is not walked. */
+static inline unsigned long lt_user_frame(struct pt_regs *regs, bool *compat)
+{
+	*compat = compat_user_mode(regs);
+	return *compat ? 0 : regs->regs[29];
+}
+
+static inline unsigned long lt_user_address(unsigned long ip)
+{
+	return ptrauth_strip_user_insn_pac(ip);
+}
+
+#endif
+
+#endif /* _LATENCY_TRACKER_WRAPPER_UNWIND_H */
