@@ -2,13 +2,11 @@
 
 subdir-ccflags-y := -I$(src) -I$(src)/include
 
-obj-m := latency-tracker.o trackers/
+# The objects for the C files in a folder.
+lt-objects = $(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(src)/$(1)/*.c)))
 
-latency-tracker-y := latency_tracker.o
-latency-tracker-y += $(addprefix core/, books.o events.o filter.o isolation.o knob.o \
-	knob_types.o module.o names.o parse.o pending.o pool.o probe.o report.o scan.o sched.o \
-	stack.o stash.o summary.o table.o tasks.o text.o user_stack.o worst.o)
-latency-tracker-y += wrapper/btf.o wrapper/offsets.o
+obj-m := latency-tracker.o trackers/
+latency-tracker-y := latency_tracker.o $(call lt-objects,core) wrapper/btf.o wrapper/offsets.o
 
 # The tests and the benchmark ask for their own modules too.
-obj-$(LT_TESTS) += examples/ tests/modules/ tests/kunit/ bench/
+obj-$(LT_TESTS) += examples/ tests/modules/ tests/kunit/ bench/modules/

@@ -40,8 +40,8 @@ programs: $(patsubst %.c,build/bin/%,$(notdir $(wildcard tests/programs/*.c benc
 vpath %.c tests/programs bench/programs
 build/bin/%: %.c
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) -Wall -Wextra -Werror -D_GNU_SOURCE -fno-omit-frame-pointer -static -pthread \
-		-o $@ $<
+	$(CC) $(CFLAGS) -Wall -Wextra -Wno-unused-parameter -Werror -D_GNU_SOURCE \
+		-fno-omit-frame-pointer -static -pthread -o $@ $<
 
 clean:
 	rm -rf build

@@ -254,7 +254,8 @@ static __always_inline bool measure(struct latency_tracker *t, unsigned int kind
 	if (!since || !lt_wait_passes(t, kind, task, data, smp_processor_id()))
 		return false;
 	if (start <= since || now < start) {
-		latency_tracker_count(t, start <= since ? LT_DROPPED_UNPAIRED : LT_DROPPED_NEGATIVE);
+		latency_tracker_count(t, start <= since ? LT_DROPPED_UNPAIRED :
+							  LT_DROPPED_NEGATIVE);
 		return false;
 	}
 	if (delay >= READ_ONCE(t->threshold) && latency_tracker_reentered()) {

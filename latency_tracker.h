@@ -332,7 +332,9 @@ latency_tracker_recall(struct latency_tracker *t, enum latency_tracker_memo memo
 {
 	struct latency_tracker_entry *entry = this_cpu_read(t->cpu->memo[memo]);
 
-	return likely(latency_tracker_entry_is(entry, key)) ? entry : __latency_tracker_find(t, key);
+	if (likely(latency_tracker_entry_is(entry, key)))
+		return entry;
+	return __latency_tracker_find(t, key);
 }
 
 /**

@@ -24,7 +24,7 @@ struct latency_tracker_head {
 #define LT_MEMBER_HEX(name)	LT_LIST(u64 name;)
 #define LT_MEMBER_S64(name)	LT_LIST(s64 name;)
 #define LT_MEMBER_INT(name)	LT_LIST(int name;)
-#define LT_MEMBER_HEAD(type, name)
+#define LT_MEMBER_HEAD(...)
 
 /* struct lt_offcpu_latency and latency_tracker_offcpu_latency, and so on */
 #define LT_DECLARE_EVENT(name, fields)						\

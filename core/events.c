@@ -11,8 +11,8 @@
 #define CREATE_TRACE_POINTS
 #include <trace/events/latency_tracker.h>
 
-/* "record_t" is the record of the event that is being defined. */
-#define LT_FIELD(name, type, member)	LT_LIST({ #name, type, offsetof(record_t, member) },)
+/* "record" points to the kind of record whose fields are being listed. */
+#define LT_FIELD(name, type, member)	{ #name, type, offsetof(typeof(*record), member) },
 #define LT_FIELD_TEXT(name...)		LT_FIELD(name, LT_TEXT, name)
 #define LT_FIELD_U64(name...)		LT_FIELD(name, LT_U64, name)
 #define LT_FIELD_HEX(name...)		LT_FIELD(name, LT_HEX, name)
@@ -23,12 +23,12 @@
 #define LT_DEFINE_EVENT(name, list)						\
 	static const struct lt_field *name##_fields(void)			\
 	{									\
-		typedef struct lt_##name record_t;				\
+		const struct lt_##name *record;					\
 		static const struct lt_field fields[] = {			\
 			list(LT_FIELD) LT_FIELD_HEAD(U64, skipped) {}		\
 		};								\
 										\
-		BUILD_BUG_ON(sizeof(record_t) > LT_RECORD_SIZE);		\
+		BUILD_BUG_ON(sizeof(*record) > LT_RECORD_SIZE);			\
 		return fields;							\
 	}									\
 										\

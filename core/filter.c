@@ -14,8 +14,9 @@ static const char *parse_pid(const struct latency_tracker_knob *knob,
 	if (kstrtou64(item->text, 10, &item->first) || !item->first || item->first >= PID_MAX_LIMIT)
 		return "process or thread ids, separated by commas";
 	if (task_active_pid_ns(current) != &init_pid_ns) {
-		guard(rcu)();
+		rcu_read_lock();
 		item->first = pid_nr(find_vpid(item->first));
+		rcu_read_unlock();
 		if (!item->first)
 			return "from inside a pid namespace only the ids of tasks that exist";
 	}
@@ -112,14 +113,14 @@ static bool cgroup_has_path(struct cgroup *cgroup, const char *path)
 /* A service that restarts gets a new cgroup, with a greater id, at the same path. */
 static bool cgroup_passes(const struct latency_tracker_list *list, struct task_struct *task)
 {
-	struct cgroup *own = task_dfl_cgroup(task);
+	struct cgroup *own = lt_task_cgroup(task);
 
 	for (unsigned int i = 0; i < list->count; i++) {
 		const struct latency_tracker_item *item = &list->item[i];
 		struct cgroup *above = cgroup_ancestor(own, item->last);
+		u64 id = above ? cgroup_id(above) : 0;
 
-		if (above && (cgroup_id(above) == item->first ||
-			      (cgroup_id(above) > item->first && cgroup_has_path(above, item->text))))
+		if (id == item->first || (id > item->first && cgroup_has_path(above, item->text)))
 			return true;
 	}
 	return false;
@@ -137,10 +138,7 @@ bool lt_task_passes(struct latency_tracker *t, struct task_struct *task)
 	if (list && !(task && comm_passes(list, task)))
 		return false;
 	list = rcu_dereference_sched(t->cgroup);
-	if (!list)
-		return true;
-	guard(rcu)();
-	return task && cgroup_passes(list, task);
+	return !list || (task && cgroup_passes(list, task));
 }
 
 /* Without @task the task filters have had their say, and with a negative @cpu it is open. */

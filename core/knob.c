@@ -62,7 +62,8 @@ static int parse_list(const struct latency_tracker_knob *knob, char *text,
 
 	while ((word = lt_next_item(&text))) {
 		if (list->count == LT_MAX_ITEMS)
-			return latency_tracker_refuse(knob, "accepts at most %d items", LT_MAX_ITEMS);
+			return latency_tracker_refuse(knob, "accepts at most %d items",
+						      LT_MAX_ITEMS);
 		item = &list->item[list->count++];
 		if (strscpy(item->text, word, sizeof(item->text)) < 0)
 			return latency_tracker_refuse(knob, "accepts items of at most %zu bytes",

@@ -6,6 +6,7 @@
 #include <linux/moduleparam.h>
 #include <linux/rcupdate.h>
 #include <linux/slab.h>
+#include <linux/tracepoint.h>
 
 #include "core/parse.h"
 
@@ -72,7 +73,7 @@ struct latency_tracker_knob {
 extern const struct latency_tracker_knob_type latency_tracker_type_duration;
 extern const struct latency_tracker_knob_type latency_tracker_type_number;
 extern const struct latency_tracker_knob_type latency_tracker_type_bool;
-/* Some of @names, or of the kinds. The value is the mask of those left out. */
+/* Some of @names or, for &latency_tracker.kinds_off, of the kinds: the mask of the rest. */
 extern const struct latency_tracker_knob_type latency_tracker_type_set;
 /* Lists: of numbers and ranges up to @max, and of priorities. */
 extern const struct latency_tracker_knob_type latency_tracker_type_ranges;
@@ -131,46 +132,46 @@ static const struct kernel_param_ops latency_tracker_param_ops __maybe_unused = 
 		.name = #knob, .tracker = &(t),					\
 		.type = &latency_tracker_type_##knob_type, __VA_ARGS__		\
 	};									\
-	__LATENCY_TRACKER_PARAM(knob, &knob##_knob, help)
+	__LATENCY_TRACKER_PARAM(help, &knob##_knob, knob)
 
-#define __LATENCY_TRACKER_PARAM(knob, arg, help)				\
-	module_param_cb(knob, &latency_tracker_param_ops, arg, 0600);		\
-	MODULE_PARM_DESC(knob, help)
-
-/* A knob that is a member of the tracker. */
-#define __LATENCY_TRACKER_OWN(t, knob, type, member, help, ...)			\
-	LATENCY_TRACKER_KNOB(t, knob, type, help, .member = &(t).knob, __VA_ARGS__)
+#define __LATENCY_TRACKER_PARAM(help, arg, name...)				\
+	module_param_cb(name, &latency_tracker_param_ops, arg, 0600);		\
+	MODULE_PARM_DESC(name, help)
 
 /* The knobs that even a stream of samples has. */
-#define LATENCY_TRACKER_BASIC_KNOBS(t)						\
-	__LATENCY_TRACKER_OWN(t, tracking_on, bool, value, "0 detaches the probes");	\
-	__LATENCY_TRACKER_OWN(t, cpus, cpus, list, "CPUs on which a wait must end");	\
-	__LATENCY_TRACKER_OWN(t, max_rate, number, value,			\
-			      "events a second for each CPU and kind; 0 is no limit",	\
-			      .max = NSEC_PER_SEC);				\
-	LATENCY_TRACKER_KNOB(t, reset, reset, "any write clears the counts")
+#define LATENCY_TRACKER_BASIC_KNOBS(t...)						\
+	PARAMS(LATENCY_TRACKER_KNOB(t, tracking_on, bool, "0 detaches the probes",	\
+				    .value = &(t).tracking_on);				\
+	       LATENCY_TRACKER_KNOB(t, cpus, cpus, "CPUs on which a wait must end",	\
+				    .list = &(t).cpus);					\
+	       LATENCY_TRACKER_KNOB(t, max_rate, number,				\
+				    "events a second for each CPU and kind; 0 is no limit", \
+				    .value = &(t).max_rate, .max = NSEC_PER_SEC);	\
+	       LATENCY_TRACKER_KNOB(t, reset, reset, "any write clears the counts"))
 
 /* The knobs of every tracker of waits. */
-#define LATENCY_TRACKER_KNOBS(t)						\
-	LATENCY_TRACKER_BASIC_KNOBS(t);						\
-	__LATENCY_TRACKER_OWN(t, threshold, duration, value,			\
-			      "report a wait at least this long, such as 10ms");	\
-	__LATENCY_TRACKER_OWN(t, timeout, timeout, value,			\
-			      "report a wait still open after this long; 0 is off");	\
-	__LATENCY_TRACKER_OWN(t, stacks, bool, value, "0 reports without stacks");	\
-	__LATENCY_TRACKER_OWN(t, group_by, group, value, "what the summary groups by");	\
-	__LATENCY_TRACKER_OWN(t, max_entries, number, value, "most open keys",	\
-			      .min = 1, .max = LT_MAX_ENTRIES)
+#define LATENCY_TRACKER_KNOBS(t...)							\
+	PARAMS(LATENCY_TRACKER_BASIC_KNOBS(t);						\
+	       LATENCY_TRACKER_KNOB(t, threshold, duration,				\
+				    "report a wait at least this long, such as 10ms",	\
+				    .value = &(t).threshold);				\
+	       LATENCY_TRACKER_KNOB(t, timeout, timeout,				\
+				    "report a wait still open after this long; 0 is off", \
+				    .value = &(t).timeout);				\
+	       LATENCY_TRACKER_KNOB(t, stacks, bool, "0 reports without stacks",	\
+				    .value = &(t).stacks);				\
+	       LATENCY_TRACKER_KNOB(t, group_by, group, "what the summary groups by",	\
+				    .value = &(t).group_by);				\
+	       LATENCY_TRACKER_KNOB(t, max_entries, number, "most open keys",		\
+				    .value = &(t).max_entries, .min = 1, .max = LT_MAX_ENTRIES))
 
 /* The filters of a tracker whose waits belong to tasks. */
-#define LATENCY_TRACKER_TASK_KNOBS(t)						\
-	__LATENCY_TRACKER_OWN(t, pid, pids, list, "threads or processes to track");	\
-	__LATENCY_TRACKER_OWN(t, comm, comms, list, "task names to track, as globs");	\
-	__LATENCY_TRACKER_OWN(t, cgroup, cgroups, list, "cgroups to track, as paths")
-
-/* The knob that selects among the tracker's kinds. */
-#define LATENCY_TRACKER_KINDS_KNOB(t, knob, ...)				\
-	LATENCY_TRACKER_KNOB(t, knob, set, "kinds of wait to track",		\
-			     .value = &(t).kinds_off, __VA_ARGS__)
+#define LATENCY_TRACKER_TASK_KNOBS(t...)						\
+	PARAMS(LATENCY_TRACKER_KNOB(t, pid, pids, "threads or processes to track",	\
+				    .list = &(t).pid);					\
+	       LATENCY_TRACKER_KNOB(t, comm, comms, "task names to track, as globs",	\
+				    .list = &(t).comm);					\
+	       LATENCY_TRACKER_KNOB(t, cgroup, cgroups, "cgroups to track, as paths",	\
+				    .list = &(t).cgroup))
 
 #endif /* _LATENCY_TRACKER_KNOB_H */

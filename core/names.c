@@ -10,17 +10,13 @@
 #define NR_WAYS		2
 #define NR_SLOTS	(NR_WAYS << SET_BITS)
 
-struct short_name {
-	u64 words[6];
-} __packed;
-
 struct slot {
 	unsigned long address;
 	u32 seq;
 	u8 len;
 	u8 role;
 	bool younger;		/* of the two in a set, kept in the first */
-	struct short_name name __aligned(8);
+	char name[48] __aligned(8);
 };
 
 static struct slot *slots;
@@ -70,7 +66,7 @@ static void remember(struct slot *set, unsigned long address, const char *name, 
 	WRITE_ONCE(slot->address, address);
 	WRITE_ONCE(slot->len, len);
 	WRITE_ONCE(slot->role, role);
-	data_race(slot->name = *(const struct short_name *)name);
+	lt_slot_copy(slot->name, name, sizeof(slot->name));
 	lt_slot_written(&slot->seq);
 }
 
@@ -109,7 +105,7 @@ size_t lt_name(unsigned long address, char *name, enum lt_role *role)
 			continue;
 		len = READ_ONCE(slot->len);
 		*role = READ_ONCE(slot->role);
-		data_race(*(struct short_name *)name = slot->name);
+		lt_slot_copy(name, slot->name, sizeof(slot->name));
 		if (lt_slot_unchanged(&slot->seq, seq))
 			return len;
 	}

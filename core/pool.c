@@ -8,7 +8,7 @@
 
 #include "core/core.h"
 
-#define CHUNK_ENTRIES	(1U << LT_CHUNK_BITS)
+#define CHUNK_ENTRIES	((unsigned int)BIT(LT_CHUNK_BITS))
 #define CACHE_BATCH	16U
 
 /* Each CPU holds fewer than two batches, so that few calls take the pool's lock. */

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From a long wait to its event: the rate limit, the record, and who gets it. */
-#include <linux/cgroup.h>
-
 #include "core/core.h"
 #include "core/event.h"
+#include "wrapper/cgroup.h"
 
 /**
  * latency_tracker_identify() - note who a task is
  * @who: receives the answer
  * @task: the task; NULL gives pid 0 and no name
+ *
+ * Call it with preemption off.
  */
 void latency_tracker_identify(struct latency_tracker_who *who, struct task_struct *task)
 {
@@ -19,8 +20,7 @@ void latency_tracker_identify(struct latency_tracker_who *who, struct task_struc
 	who->pid = task->pid;
 	who->tgid = task->tgid;
 	memcpy(who->comm, task->comm, sizeof(who->comm));
-	/* Callers have preemption off, which keeps the task's cgroup. */
-	who->cgroup = cgroup_id(rcu_dereference_raw(task->cgroups)->dfl_cgrp);
+	who->cgroup = cgroup_id(lt_task_cgroup(task));
 }
 EXPORT_SYMBOL_GPL(latency_tracker_identify);
 

@@ -49,7 +49,7 @@ struct latency_tracker_stack {
  * @id: from latency_tracker_event_out()
  * @open: it has not ended; another CPU may be changing @data, and if the wait
  *	ends meanwhile the report is thrown away
- * @at_least: it began before tracking did
+ * @partial: it began before tracking did, so @delay is only a part of it
  * @held: set this to count it as rate-limited, after %LT_EVENT_HELD
  * @regs: set this to take the stack from an interrupt's or kprobe's registers
  * @stack: set this to supply a stack that was taken earlier
@@ -68,7 +68,7 @@ struct latency_tracker_report {
 	u64 now;
 	u64 id;
 	bool open;
-	bool at_least;
+	bool partial;
 	bool held;
 	struct pt_regs *regs;
 	const struct latency_tracker_stack *stack;

@@ -45,9 +45,9 @@ struct latency_tracker_report *lt_inspect(struct latency_tracker *t,
 
 	r = lt_report_open(t, kind, task, entry, priv);
 	r->open = true;
-	r->at_least = start <= READ_ONCE(t->since);
+	r->partial = start <= READ_ONCE(t->since);
 	r->now = now;
-	r->delay = now - (r->at_least ? max(start, READ_ONCE(t->since)) : start);
+	r->delay = now - (r->partial ? max(start, READ_ONCE(t->since)) : start);
 	r->cpu = task ? task_cpu(task) : -1;
 	if (t->prepare)
 		t->prepare(r);

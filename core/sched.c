@@ -1,6 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Naming the state in which a task sleeps. */
+/* Finding a task, and naming the state in which it sleeps. */
+#include <linux/pid_namespace.h>
+
 #include "core/sched.h"
+
+/* The task with a pid in the host's numbering, or NULL. It stays while preemption is off. */
+struct task_struct *latency_tracker_find_task(pid_t pid)
+{
+	struct task_struct *task;
+
+	rcu_read_lock();
+	task = pid_task(find_pid_ns(pid, &init_pid_ns), PIDTYPE_PID);
+	rcu_read_unlock();
+	return task;
+}
+EXPORT_SYMBOL_GPL(latency_tracker_find_task);
 
 const char *const latency_tracker_states[LT_NR_STATES + 1] = {
 	[LT_SLEEPING] = "sleeping",

@@ -3,6 +3,7 @@
 #ifndef _LATENCY_TRACKER_SCHED_H
 #define _LATENCY_TRACKER_SCHED_H
 
+#include <linux/mm_types.h>
 #include <linux/sched.h>
 #include <trace/events/sched.h>
 
@@ -21,11 +22,11 @@ enum latency_tracker_state {
 
 extern const char *const latency_tracker_states[LT_NR_STATES + 1];
 
+struct task_struct *latency_tracker_find_task(pid_t pid);
 enum latency_tracker_state __latency_tracker_state(struct task_struct *task, unsigned int state);
 
 /* Whether the task that sched_switch takes off the CPU is going to sleep. */
-static __always_inline bool latency_tracker_blocks(bool preempt, struct task_struct *prev,
-						   unsigned int prev_state)
+static __always_inline bool latency_tracker_blocks(bool preempt, struct task_struct *prev)
 {
 	/*
 	 * A signal can cancel the sleep and, on some kernels, leave prev_state as

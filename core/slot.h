@@ -8,6 +8,14 @@
 #define _LATENCY_TRACKER_SLOT_H
 
 #include <linux/atomic.h>
+#include <linux/string.h>
+
+/* Copy to or from a slot. A reader races with writers, and then throws its copy away. */
+static __always_inline void lt_slot_copy(void *to, const void *from, size_t size)
+{
+	/* See above. */
+	data_race(memcpy(to, from, size));
+}
 
 static inline bool lt_slot_try_write(u32 *seq)
 {

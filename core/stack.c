@@ -62,11 +62,14 @@ static __always_inline void capture(struct latency_tracker *t, struct task_struc
 static bool capture_sleeper(struct latency_tracker *t, struct task_struct *task,
 			    struct latency_tracker_stack *stack)
 {
-	guard(raw_spinlock)(&task->pi_lock);
-	if (!lt_task_asleep(task))
-		return false;
-	capture(t, task, NULL, stack);
-	return true;
+	bool asleep;
+
+	raw_spin_lock(&task->pi_lock);
+	asleep = lt_task_asleep(task);
+	if (asleep)
+		capture(t, task, NULL, stack);
+	raw_spin_unlock(&task->pi_lock);
+	return asleep;
 }
 
 struct latency_tracker_text lt_stack_lost(struct latency_tracker_report *r)
@@ -115,7 +118,8 @@ static struct task_struct *waiter(struct latency_tracker_report *r)
 }
 
 /* The waiter's stack, taken once. An open wait has one only while its task sleeps. */
-static __always_inline const struct latency_tracker_stack *own_stack(struct latency_tracker_report *r)
+static __always_inline const struct latency_tracker_stack *
+own_stack(struct latency_tracker_report *r)
 {
 	struct lt_scratch *scratch = lt_scratch_of(r);
 
@@ -132,9 +136,9 @@ static __always_inline const struct latency_tracker_stack *own_stack(struct late
 
 struct latency_tracker_text lt_stack_text(struct latency_tracker_report *r)
 {
-	const struct latency_tracker_stack *stack = READ_ONCE(r->tracker->stacks) ? own_stack(r) : NULL;
-
-	return stack ? to_text(r, stack) : no_stack(r);
+	if (!READ_ONCE(r->tracker->stacks) || !own_stack(r))
+		return no_stack(r);
+	return to_text(r, r->stack);
 }
 
 /**

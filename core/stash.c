@@ -17,7 +17,7 @@ struct slot {
 	u32 seq;
 	u32 hash;
 	u32 size;
-	unsigned long wanted;	/* in jiffies */
+	u64 wanted;		/* in jiffies */
 	u8 data[LT_MAX_STASH];
 };
 
@@ -25,8 +25,10 @@ static struct slot *slots;
 
 static u64 ticket_for(struct slot *slot, u32 seq)
 {
-	if (READ_ONCE(slot->wanted) != jiffies)
-		WRITE_ONCE(slot->wanted, jiffies);
+	u64 now = get_jiffies_64();
+
+	if (READ_ONCE(slot->wanted) != now)
+		WRITE_ONCE(slot->wanted, now);
 	return (u64)seq << 32 | (slot - slots + 1);
 }
 
@@ -58,7 +60,7 @@ u64 latency_tracker_stash(const void *data, size_t size)
 		return 0;
 	WRITE_ONCE(oldest->hash, hash);
 	WRITE_ONCE(oldest->size, size);
-	data_race(memcpy(oldest->data, data, size));
+	lt_slot_copy(oldest->data, data, size);
 	return ticket_for(oldest, lt_slot_written(&oldest->seq));
 }
 EXPORT_SYMBOL_GPL(latency_tracker_stash);
@@ -77,7 +79,7 @@ size_t latency_tracker_unstash(u64 ticket, void *data, size_t size)
 	if (n >= NR_SLOTS || lt_slot_read(&slots[n].seq) != seq)
 		return 0;
 	size = min_t(size_t, size, READ_ONCE(slots[n].size));
-	data_race(memcpy(data, slots[n].data, size));
+	lt_slot_copy(data, slots[n].data, size);
 	return lt_slot_unchanged(&slots[n].seq, seq) ? size : 0;
 }
 EXPORT_SYMBOL_GPL(latency_tracker_unstash);

@@ -99,13 +99,14 @@ static bool lookup(struct lt_summary *summary, struct latency_tracker_text label
 {
 	for (u32 n = hash;; n++) {
 		struct group *group = &summary->slot[n % NR_SLOTS];
-		/* Pairs with the release in group_of(). */
+		/* Pairs with the release in add_group(). */
 		const char *text = smp_load_acquire(&group->label);
 
 		*slot = group;
 		if (!text)
 			return false;
-		if (group->hash == hash && group->len == label.len && !memcmp(text, label.s, label.len))
+		if (group->hash == hash && group->len == label.len &&
+		    !memcmp(text, label.s, label.len))
 			return true;
 	}
 }
@@ -116,7 +117,8 @@ static bool has_room(struct lt_summary *summary, size_t len)
 	       READ_ONCE(summary->used) + len <= LABEL_BYTES;
 }
 
-static struct group *group_of(struct lt_summary *summary, struct latency_tracker_text label, u32 hash)
+static struct group *add_group(struct lt_summary *summary, struct latency_tracker_text label,
+			       u32 hash)
 {
 	struct group *group;
 
@@ -124,18 +126,28 @@ static struct group *group_of(struct lt_summary *summary, struct latency_tracker
 		return group;
 	if (!has_room(summary, label.len))
 		return &summary->other;
+	group->hash = hash;
+	group->len = label.len;
+	memcpy(summary->labels + summary->used, label.s, label.len);
+	/* Pairs with the acquire in lookup(). */
+	smp_store_release(&group->label, summary->labels + summary->used);
+	WRITE_ONCE(summary->used, summary->used + label.len);
+	WRITE_ONCE(summary->nr_groups, summary->nr_groups + 1);
+	return group;
+}
 
-	guard(raw_spinlock)(&summary->lock);
+static struct group *group_of(struct lt_summary *summary, struct latency_tracker_text label,
+			      u32 hash)
+{
+	struct group *group;
+
 	if (lookup(summary, label, hash, &group))
 		return group;
 	if (!has_room(summary, label.len))
 		return &summary->other;
-	group->hash = hash;
-	group->len = label.len;
-	/* Pairs with the acquire in lookup(). */
-	smp_store_release(&group->label, memcpy(summary->labels + summary->used, label.s, label.len));
-	WRITE_ONCE(summary->used, summary->used + label.len);
-	WRITE_ONCE(summary->nr_groups, summary->nr_groups + 1);
+	raw_spin_lock(&summary->lock);
+	group = add_group(summary, label, hash);
+	raw_spin_unlock(&summary->lock);
 	return group;
 }
 

@@ -43,16 +43,12 @@ bool lt_worst_admits(struct latency_tracker *t, unsigned int kind, u64 delay)
 	return delay >= READ_ONCE(rcu_dereference_sched(t->core->worst)[kind].least);
 }
 
-void lt_worst_add(struct latency_tracker_report *r, const void *record)
+static void replace_least(struct lt_worst *worst, struct latency_tracker_report *r,
+			  const void *record)
 {
-	struct lt_worst *worst = &rcu_dereference_sched(r->tracker->core->worst)[r->kind];
 	unsigned int i = NR_WORST - 1;
-	struct place *place;
+	struct place *place = worst->rank[i];
 
-	guard(raw_spinlock)(&worst->lock);
-	if (r->delay < worst->least)
-		return;
-	place = worst->rank[i];
 	place->delay = r->delay;
 	place->time = ktime_get_real_fast_ns();
 	lt_record_keep(&place->kept, r->tracker->event, record);
@@ -61,6 +57,16 @@ void lt_worst_add(struct latency_tracker_report *r, const void *record)
 
 	place = worst->rank[NR_WORST - 1];
 	WRITE_ONCE(worst->least, place->time ? place->delay + 1 : 0);
+}
+
+void lt_worst_add(struct latency_tracker_report *r, const void *record)
+{
+	struct lt_worst *worst = &rcu_dereference_sched(r->tracker->core->worst)[r->kind];
+
+	raw_spin_lock(&worst->lock);
+	if (r->delay >= worst->least)
+		replace_least(worst, r, record);
+	raw_spin_unlock(&worst->lock);
 }
 
 static void copy_ranks(struct latency_tracker *t, struct lt_worst *worst, struct place *copy)

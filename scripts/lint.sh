@@ -9,13 +9,13 @@ set -euo pipefail
 cd "$TOP"
 
 sources() {
-	find . \( -path ./build -o -path ./.git \) -prune -o -type f ! -name '*.mod.c' \
+	find . \( -path ./build -o -name ".?*" ! -name .ci \) -prune -o -type f ! -name '*.mod.c' \
 		\( "$@" \) -printf '%P\n' | sort
 }
 
 # Files whose first line names this interpreter.
 scripts_for() {
-	sources -perm -u+x | xargs awk -v want="^#!.*$1" 'FNR == 1 { if ($0 ~ want) print FILENAME; nextfile }'
+	sources -perm -u+x | xargs grep -nHm1 '' | sed -n "s/:1:#!.*$1.*//p"
 }
 
 # Only a kernel's full source has these tools.
@@ -46,14 +46,25 @@ lint_sparse() {
 	! grep -E "^$BUILD/.*(warning|error):" <<<"$log"
 }
 
-lint_kernel-doc() {
+lint_kernel_doc() {
 	sources -name '*.[ch]' | xargs "$(kernel_script kernel-doc)" -none -Wall -Werror
+}
+
+lint() {
+	case $1 in
+	checkpatch) lint_checkpatch ;;
+	shellcheck) lint_shellcheck ;;
+	flake8) lint_flake8 ;;
+	sparse) lint_sparse ;;
+	kernel-doc) lint_kernel_doc ;;
+	*) die "no linter named '$1'" ;;
+	esac
 }
 
 [ $# != 0 ] || set -- checkpatch shellcheck flake8 sparse kernel-doc
 status=0
 for linter in "$@"; do
-	if "lint_$linter"; then
+	if lint "$linter"; then
 		echo "ok lint.$linter"
 	else
 		echo "FAIL lint.$linter"

@@ -42,7 +42,8 @@ static u64 stash_chain(struct wait *wait)
 		struct wait *own = latency_tracker_entry_priv(entry);
 
 		if (wait->released - own->released <= min(wait->blocked / 2, own->blocked))
-			size += latency_tracker_unstash(own->chain, chain + 1, sizeof(chain) - size);
+			size += latency_tracker_unstash(own->chain, chain + 1,
+							sizeof(chain) - size);
 	}
 	return latency_tracker_stash(chain, size);
 }
@@ -94,17 +95,19 @@ static void on_waking(void *data, struct task_struct *task)
 static void on_switch(void *data, bool preempt, struct task_struct *prev, struct task_struct *next,
 		      unsigned int prev_state)
 {
-	bool blocks = latency_tracker_blocks(preempt, prev, prev_state);
 	struct latency_tracker_entry *entry;
 	u64 now = latency_tracker_now();
 
 	if (unlikely(prev_state & TASK_DEAD)) {
 		latency_tracker_forget(&tracker, prev);
 	} else if (likely(prev->pid)) {
+		unsigned int state = LT_PREEMPTED;
+
+		if (latency_tracker_blocks(preempt, prev))
+			state = latency_tracker_state(prev, prev_state);
 		entry = latency_tracker_leaving(&tracker, prev);
 		if (likely(entry))
-			latency_tracker_begin(entry, blocks ? latency_tracker_state(prev, prev_state) :
-							      LT_PREEMPTED, now);
+			latency_tracker_begin(entry, state, now);
 	}
 
 	entry = likely(next->pid) ? latency_tracker_arriving(&tracker, next) : NULL;
@@ -173,6 +176,7 @@ static void describe_wakeup(struct latency_tracker_report *r, struct lt_offcpu_l
 {
 	bool long_sleep = woken_from_long_sleep(r);
 	struct wait *wait = r->data;
+	u64 stack = long_sleep ? wait->waker_stack : 0;
 
 	event->blocked_ns = clamp_t(s64, wait->woken - (r->now - r->delay), 0, r->delay);
 	event->waker_context = latency_tracker_text(contexts[wait->waker.context]);
@@ -182,7 +186,7 @@ static void describe_wakeup(struct latency_tracker_report *r, struct lt_offcpu_l
 	}
 	event->chain = chain_text(r, long_sleep ? wait->chain : 0);
 	if (event->blocked_ns && event->blocked_ns >= READ_ONCE(tracker.threshold))
-		event->waker_stack = latency_tracker_stashed_stack(r, long_sleep ? wait->waker_stack : 0);
+		event->waker_stack = latency_tracker_stashed_stack(r, stack);
 }
 
 static void describe(struct latency_tracker_report *r, void *record)
@@ -194,7 +198,7 @@ static void describe(struct latency_tracker_report *r, void *record)
 
 	if (r->open) {
 		timeout->state = state;
-		timeout->at_least = r->at_least;
+		timeout->partial = r->partial;
 		return;
 	}
 	event->state = state;
@@ -228,7 +232,7 @@ module_latency_tracker(tracker);
 
 LATENCY_TRACKER_KNOBS(tracker);
 LATENCY_TRACKER_TASK_KNOBS(tracker);
-LATENCY_TRACKER_KINDS_KNOB(tracker, states);
+LATENCY_TRACKER_KNOB(tracker, states, set, "states to track", .value = &tracker.kinds_off);
 LATENCY_TRACKER_KNOB(tracker, user_stacks, bool, "1 adds the user stack, by frame pointers",
 		     .value = &user_stacks);
 

@@ -166,7 +166,8 @@ static struct lt_member find(const struct lt_btf *btf, const struct btf_type *ty
 		else
 			found.size = size_of(btf, inner, 0);
 
-		if (found.size && (u64)member->offset / 8 + found.offset + found.size <= type->size) {
+		if (found.size &&
+		    (u64)member->offset / 8 + found.offset + found.size <= type->size) {
 			found.offset += member->offset / 8;
 			return found;
 		}

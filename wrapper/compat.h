@@ -3,14 +3,7 @@
 #ifndef _LATENCY_TRACKER_WRAPPER_COMPAT_H
 #define _LATENCY_TRACKER_WRAPPER_COMPAT_H
 
-#include <linux/version.h>
-
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 79)
-#error "latency-tracker needs Linux 6.1.79 or later"
-#endif
-#if !defined(CONFIG_X86_64) && !defined(CONFIG_ARM64)
-#error "latency-tracker runs on x86-64 and arm64 only"
-#endif
+#include "wrapper/version.h"
 
 #include <linux/cleanup.h>
 #include <linux/hrtimer.h>
@@ -20,13 +13,13 @@
  * guard(latency_tracker_probe)() starts each probe whose call site may be
  * preemptible. Older kernels have turned preemption off already.
  */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
+#if !LT_LINUX_FROM(6, 13)
 DEFINE_LOCK_GUARD_0(latency_tracker_probe, (void)0, (void)0)
 #else
 DEFINE_LOCK_GUARD_0(latency_tracker_probe, preempt_disable_notrace(), preempt_enable_notrace())
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
+#if !LT_LINUX_FROM(6, 13)
 static inline void lt_hrtimer_setup(struct hrtimer *timer,
 				    enum hrtimer_restart (*function)(struct hrtimer *),
 				    clockid_t clock, enum hrtimer_mode mode)
@@ -38,7 +31,7 @@ static inline void lt_hrtimer_setup(struct hrtimer *timer,
 #define hrtimer_setup lt_hrtimer_setup
 #endif
 
-#if __has_include(<linux/hex.h>)
+#if LT_LINUX_FROM(6, 4)
 #include <linux/hex.h>
 #endif
 

@@ -13,13 +13,14 @@
 #include <asm/trace/irq_vectors.h>
 
 #define LT_VECTOR_PROBES(edge, probe...)					\
-	LATENCY_TRACKER_PROBE(local_timer_##edge, probe),			\
-	LATENCY_TRACKER_PROBE(reschedule_##edge, probe),			\
-	LATENCY_TRACKER_PROBE(call_function_##edge, probe),			\
-	LATENCY_TRACKER_PROBE(call_function_single_##edge, probe),		\
-	LATENCY_TRACKER_PROBE(irq_work_##edge, probe),
+	PARAMS(LATENCY_TRACKER_PROBE(local_timer_##edge, probe),		\
+	       LATENCY_TRACKER_PROBE(reschedule_##edge, probe),			\
+	       LATENCY_TRACKER_PROBE(call_function_##edge, probe),		\
+	       LATENCY_TRACKER_PROBE(call_function_single_##edge, probe),	\
+	       LATENCY_TRACKER_PROBE(irq_work_##edge, probe),			\
+	       )
 #else
-#define LT_VECTOR_PROBES(edge, probe...)
+#define LT_VECTOR_PROBES(...)
 #endif
 
 #endif /* _LATENCY_TRACKER_WRAPPER_IRQ_H */

@@ -108,8 +108,8 @@ int lt_offsets_init(void)
 	if (err == -ENOMEM)
 		return err;
 	if (err)
-		pr_notice("cannot read " BTF_PATH " (%pe): private scheduler fields will be unknown\n",
-			  ERR_PTR(err));
+		pr_notice("cannot read %s (%pe): private scheduler fields will be unknown\n",
+			  BTF_PATH, ERR_PTR(err));
 	find_runqueues();
 	return 0;
 }

@@ -6,15 +6,15 @@
 #include <linux/cgroup.h>
 #include <linux/sched.h>
 #include <linux/sched/rt.h>
-#include <linux/version.h>
 
 #include "wrapper/offsets.h"
+#include "wrapper/version.h"
 
 /*
  * Older kernels take a throttled group off the CPU as a whole. Newer ones let each
  * task run on until it returns to user space, and hold it from then to the unthrottle.
  */
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 18, 0) && defined(CONFIG_CFS_BANDWIDTH)
+#if LT_LINUX_FROM(6, 18) && defined(CONFIG_CFS_BANDWIDTH)
 #define LT_THROTTLES_TASKS true
 
 static inline bool lt_task_throttled(struct task_struct *task)

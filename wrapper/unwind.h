@@ -7,11 +7,12 @@
 #include <linux/ptrace.h>
 #include <linux/sched.h>
 #include <linux/stacktrace.h>
-#include <linux/version.h>
+
+#include "wrapper/version.h"
 
 static __always_inline bool lt_module_text(const struct module *module, unsigned long ip)
 {
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 4, 0)
+#if !LT_LINUX_FROM(6, 4)
 	return within_module_core(ip, module);
 #else
 	return within_module_mem_type(ip, module, MOD_TEXT);
@@ -29,7 +30,7 @@ static inline bool lt_task_asleep(struct task_struct *task)
 	/* The state, then on_rq, then on_cpu, in the order of try_to_wake_up(). */
 	smp_rmb();
 	queued = READ_ONCE(task->on_rq);
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0)
+#if LT_LINUX_FROM(6, 12)
 	/* A sleeper may be left on its queue, but is not run from there. */
 	queued = queued && !READ_ONCE(task->se.sched_delayed);
 #endif

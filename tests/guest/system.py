@@ -32,7 +32,7 @@ def require_guest():
 def insmod(name, check=True, **parameters):
     """Load one of our modules, wherever in the tree it was built."""
     require_guest()
-    folders = ('.', 'trackers', 'examples', 'tests/modules', 'tests/kunit', 'bench')
+    folders = ('.', 'trackers', 'examples', 'tests/modules', 'tests/kunit', 'bench/modules')
     path = next(p for p in (MODULES / f / f'{name}.ko' for f in folders) if p.exists())
     return run('insmod', path, *(f'{k}="{v}"' for k, v in parameters.items()), check=check)
 

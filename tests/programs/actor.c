@@ -68,7 +68,7 @@ static void step_at(long ns)
 	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &ts, NULL);
 }
 
-static void step_go(long unused __attribute__((unused)))
+static void step_go(long unused)
 {
 	check(write(STDOUT_FILENO, "\n", 1), "write");
 	if (read(STDIN_FILENO, &scene_start, sizeof(scene_start)) != sizeof(scene_start))
@@ -148,9 +148,10 @@ static void step_write(long fd)
 /* Read one block from a device that was opened with O_DIRECT. */
 static void step_disk(long fd)
 {
-	static char block[4096] __attribute__((__aligned__(4096)));
+	void *block = aligned_alloc(4096, 4096);
 
-	check(pread(fd, block, sizeof(block), 0), "pread");
+	check(pread(fd, block, 4096, 0), "pread");
+	free(block);
 }
 
 static void step_mmap(long size)
@@ -201,7 +202,7 @@ static void step_fifo(long priority)
 	check(sched_setscheduler(0, priority ? SCHED_FIFO : SCHED_OTHER, &param), "SCHED_FIFO");
 }
 
-static void step_yield(long unused __attribute__((unused)))
+static void step_yield(long unused)
 {
 	sched_yield();
 }
@@ -213,11 +214,11 @@ static void step_poke(long fd)
 }
 
 /* These two change how the steps after them are run. */
-static void step_repeat(long times __attribute__((unused)))
+static void step_repeat(long times)
 {
 }
 
-static void step_threads(long count __attribute__((unused)))
+static void step_threads(long count)
 {
 }
 

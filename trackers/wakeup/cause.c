@@ -74,7 +74,8 @@ static int throttle_step(struct inquiry *q, const struct leg *leg, const struct 
 {
 	if (!q->group || mark->time > leg->to)
 		return 0;
-	return (mark->what == q->group + MARK_UNTHROTTLE) - (mark->what == q->group + MARK_THROTTLE);
+	return (mark->what == q->group + MARK_UNTHROTTLE) -
+	       (mark->what == q->group + MARK_THROTTLE);
 }
 
 /*
@@ -140,7 +141,8 @@ static bool read_leg(struct inquiry *q, const struct leg *leg)
 		}
 		step = throttle_step(q, leg, &mark);
 		depth += step;
-		if (depth < 0 || (step && q->report->open && q->report->now - mark.time < SETTLE_NS))
+		if (depth < 0 ||
+		    (step && q->report->open && q->report->now - mark.time < SETTLE_NS))
 			return false;
 		if (!n)
 			break;
@@ -151,13 +153,14 @@ static bool read_leg(struct inquiry *q, const struct leg *leg)
 static bool read_legs(struct inquiry *q, struct wait *wait)
 {
 	struct latency_tracker_report *r = q->report;
+	/* An open wait may be migrating, and then its CPU does not match. */
 	struct leg leg = data_race(wait->leg);
 	u64 start = r->now - r->delay, end = r->now;
 
-	if (r->at_least || leg.cpu != r->cpu)
+	if (r->partial || leg.cpu != r->cpu)
 		return false;
 	leg_end(&leg, r->task, r->now);
-	if (data_race(wait->group) != lt_task_group(r->task))
+	if (READ_ONCE(wait->group) != lt_task_group(r->task))
 		return false;
 	if (lt_task_has_quota(r->task)) {
 		q->group = (unsigned long)lt_task_group(r->task);
@@ -191,7 +194,8 @@ void cause_find(struct latency_tracker_report *r, struct verdict *verdict)
 	if (!sound)
 		*verdict = (struct verdict){};
 	else if (culprit)
-		verdict->culprit_task = history_identify(culprit, r->now - r->delay, &verdict->culprit);
+		verdict->culprit_task = history_identify(culprit, r->now - r->delay,
+							 &verdict->culprit);
 
 	part[PART_UNKNOWN] = r->delay - part[PART_TASKS] - part[PART_THROTTLED] - part[PART_IRQ] -
 			     part[PART_IDLE];

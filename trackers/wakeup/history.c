@@ -3,7 +3,6 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/kprobes.h>
-#include <linux/pid_namespace.h>
 
 #include "core/slot.h"
 #include "history.h"
@@ -153,7 +152,8 @@ static struct kprobe unthrottle_probe = { .pre_handler = on_unthrottle };
 /* The time since which every throttle and unthrottle has left its mark. */
 u64 history_quota_known_since(u64 now)
 {
-	unsigned long missed = READ_ONCE(throttle_probe.nmissed) + READ_ONCE(unthrottle_probe.nmissed);
+	unsigned long missed = READ_ONCE(throttle_probe.nmissed) +
+			       READ_ONCE(unthrottle_probe.nmissed);
 
 	if (missed != READ_ONCE(quota_missed)) {
 		WRITE_ONCE(quota_known_since, now);
@@ -193,7 +193,7 @@ u64 leg_save(const struct leg *leg)
 	u32 *seq = &own->slot[n].seq;
 
 	lt_slot_try_write(seq);
-	data_race(own->slot[n].leg = *leg);
+	lt_slot_copy(&own->slot[n].leg, leg, sizeof(*leg));
 	return (u64)lt_slot_written(seq) << 32 | (smp_processor_id() * NR_LEGS + n + 1);
 }
 
@@ -205,7 +205,7 @@ bool leg_load(u64 ticket, struct leg *leg)
 
 	if (lt_slot_read(seq) != upper_32_bits(ticket))
 		return false;
-	data_race(*leg = theirs->slot[n % NR_LEGS].leg);
+	lt_slot_copy(leg, &theirs->slot[n % NR_LEGS].leg, sizeof(*leg));
 	return lt_slot_unchanged(seq, upper_32_bits(ticket));
 }
 
@@ -225,16 +225,17 @@ struct task_struct *history_identify(pid_t pid, u64 since, struct latency_tracke
 {
 	struct epitaph *epitaph = &epitaphs[pid % NR_EPITAPHS];
 	u32 seq = lt_slot_read(&epitaph->seq);
-	struct epitaph copy = data_race(*epitaph);
 	struct task_struct *task = current;
+	struct epitaph copy;
 
 	if (task->pid != pid) {
-		if (lt_slot_unchanged(&epitaph->seq, seq) && copy.who.pid == pid && copy.time > since) {
+		lt_slot_copy(&copy, epitaph, sizeof(copy));
+		if (lt_slot_unchanged(&epitaph->seq, seq) && copy.who.pid == pid &&
+		    copy.time > since) {
 			*who = copy.who;
 			return NULL;
 		}
-		guard(rcu)();
-		task = pid_task(find_pid_ns(pid, &init_pid_ns), PIDTYPE_PID);
+		task = latency_tracker_find_task(pid);
 	}
 	latency_tracker_identify(who, task);
 	who->pid = pid;
@@ -260,7 +261,7 @@ static void note_first_task(unsigned int cpu)
 {
 	struct task_struct *task;
 
-	guard(rcu)();
+	guard(preempt)();
 	task = lt_member_pointer(latency_tracker_cpu_rq(cpu), LT_RQ_CURR);
 	/* If the CPU has switched already this is never read, as no wait has begun yet. */
 	if (task)
@@ -275,8 +276,8 @@ int history_start(void)
 	if (err == -ENOMEM)
 		return err;
 	if (err)
-		pr_notice("cannot probe " LT_THROTTLE_FUNCTION " (%pe): waits that a quota may explain will have cause=unknown\n",
-			  ERR_PTR(err));
+		pr_notice("cannot probe %s (%pe): waits that a quota may explain will have cause=unknown\n",
+			  LT_THROTTLE_FUNCTION, ERR_PTR(err));
 	for_each_online_cpu(cpu)
 		note_first_task(cpu);
 	return 0;

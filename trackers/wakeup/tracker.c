@@ -94,7 +94,7 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 	if (unlikely(prev_state & TASK_DEAD)) {
 		history_exit(prev, now);
 		latency_tracker_forget(&tracker, prev);
-	} else if (latency_tracker_blocks(preempt, prev, prev_state)) {
+	} else if (latency_tracker_blocks(preempt, prev)) {
 		entry = latency_tracker_recall(&tracker, LT_MEMO_RUNNING, prev);
 		if (entry && unlikely(READ_ONCE(entry->start)))
 			drop_phantom(entry, prev);
@@ -201,7 +201,7 @@ static void describe(struct latency_tracker_report *r, void *record)
 		event->culprit_stack = latency_tracker_task_stack(r, verdict.culprit_task);
 	event->idle_cpu = cause_idle_cpu(r);
 	if (r->open)
-		((struct lt_wakeup_timeout *)record)->at_least = r->at_least;
+		((struct lt_wakeup_timeout *)record)->partial = r->partial;
 }
 
 /* A task is to blame only for the waits that tasks caused. */
@@ -242,7 +242,7 @@ static struct latency_tracker tracker = {
 
 LATENCY_TRACKER_KNOBS(tracker);
 LATENCY_TRACKER_TASK_KNOBS(tracker);
-LATENCY_TRACKER_KINDS_KNOB(tracker, reasons);
+LATENCY_TRACKER_KNOB(tracker, reasons, set, "reasons to track", .value = &tracker.kinds_off);
 LATENCY_TRACKER_KNOB(tracker, prio, prio, "priorities to track: a range such as 0-49, or rt",
 		     .list = &prio, .filter = true);
 

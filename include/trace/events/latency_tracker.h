@@ -21,8 +21,9 @@
 #define LT_ENTRY_INT(name)		LT_LAYOUT_INT(name)
 #define LT_ENTRY_HEAD(type, name...)	LT_LAYOUT_##type(name, record->head.name)
 
+#define LT_SLOT(name...)		(__entry->name)
 #define LT_STORE_TEXT(name, from)	LT_LIST(lt_store_text(__get_str(name), from);)
-#define LT_STORE_U64(name, from)	LT_LIST(__entry->name = from;)
+#define LT_STORE_U64(name, from)	LT_LIST(LT_SLOT(name) = from;)
 #define LT_STORE_INT(name, from)	LT_STORE_U64(name, from)
 
 #define LT_ASSIGN_TEXT(name...)		LT_STORE_TEXT(name, record->name)
@@ -40,7 +41,7 @@
 #define LT_FORMAT_HEAD(type, name)	LT_FORMAT_##type(name)
 
 #define LT_VALUE_TEXT(name)		__get_str(name),
-#define LT_VALUE_U64(name)		LT_LIST(__entry->name,)
+#define LT_VALUE_U64(name)		LT_SLOT(name),
 #define LT_VALUE_HEX(name)		LT_VALUE_U64(name)
 #define LT_VALUE_S64(name)		LT_VALUE_U64(name)
 #define LT_VALUE_INT(name)		LT_VALUE_U64(name)
