@@ -35,10 +35,11 @@ bench:
 	@scripts/guest.sh -i -c 1 -t 3600 $(KERNEL) python3 -B bench/bench.py $(ROWS)
 
 # The workloads that guests run. Static, so that starting one waits for no file.
-programs: $(patsubst %.c,build/bin/%,$(notdir $(wildcard tests/programs/*.c bench/programs/*.c)))
+BIN := build/bin
+programs: $(patsubst %.c,$(BIN)/%,$(notdir $(wildcard tests/programs/*.c bench/programs/*.c)))
 
 vpath %.c tests/programs bench/programs
-build/bin/%: %.c
+$(BIN)/%: %.c
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -Wall -Wextra -Wno-unused-parameter -Werror -D_GNU_SOURCE \
 		-fno-omit-frame-pointer -static -pthread -o $@ $<

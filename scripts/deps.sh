@@ -10,8 +10,7 @@ set -euo pipefail
 lock "$CACHE/deps.lock"
 missing=()
 for job in "$@"; do
-	packages=$(awk -v job="$job" '$1 == job { $1 = ""; print }' "$TOP/scripts/packages")
-	[ -n "$packages" ] || die "no job named '$job' in scripts/packages"
+	packages=$(job_packages "$job")
 	for package in $packages; do
 		[ "$(dpkg-query -Wf '${db:Status-Status}' "$package" 2>&1)" = installed ] ||
 			missing+=("$package")

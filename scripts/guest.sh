@@ -3,7 +3,7 @@
 # Run a command as root in a QEMU guest that has no network and sees this
 # machine's files through a scratch overlay. $MODULES there is what build.sh
 # built, and /out is shared. Fails if the command does, or on a kernel warning,
-# an oops, a leak or a hang.
+# an oops, a leak or a hang. An arm64 guest has its own /usr and build/bin.
 #
 # usage: guest.sh [OPTION...] KERNEL COMMAND [ARGUMENT...]
 #   -c CPUS     default 2
@@ -34,7 +34,20 @@ shift $((OPTIND - 1))
 name=$1
 shift
 kernel=$("$TOP/scripts/kernel.sh" "$name")
-emulator=$("$TOP/scripts/qemu.sh")
+arch=$(kernel_field "$name" 2)
+emulator=$("$TOP/scripts/qemu.sh" "$arch")/usr
+
+if [ "$arch" = amd64 ]; then
+	# Without the hypervisor bit the guest uses the same spinlocks as real hardware.
+	machine=("$emulator/bin/qemu-system-x86_64" -L "$emulator/share/seabios"
+		-cpu 'qemu64,-hypervisor')
+	append="console=ttyS0 tsc=reliable no_timer_check $append"
+else
+	# Return addresses are signed, as on today's servers, but by a cheap algorithm.
+	machine=("$emulator/bin/qemu-system-aarch64" -M 'virt,gic-version=3'
+		-cpu 'max,pauth-impdef=on,sve=off,sme=off')
+	append="console=ttyAMA0 userspace=\"$("$TOP/scripts/userspace.sh" "$arch")\" $append"
+fi
 
 if [ -z "$out" ]; then
 	out=$(mktemp -d)
@@ -46,19 +59,18 @@ rm -f "$out"/{status,leaks}
 {
 	printf 'export %s=%q\n' PATH /usr/sbin:/usr/bin:/sbin:/bin HOME /root LC_ALL C.UTF-8 \
 		TOP "$TOP" KERNEL "$name" KERNEL_DIR "$kernel" MODULES "$BUILD/$name"
+	[ "$arch" = amd64 ] || printf 'mount --bind %q %q\n' "$BUILD/bin/$arch" "$BUILD/bin"
 	printf 'cd %q && exec' "$TOP"
 	printf ' %q' "$@"
 } >"$out/command"
 
-# Without the hypervisor bit the guest uses the same spinlocks as real hardware.
 share=local,security_model=none,multidevs=remap
-timeout --foreground -k 5 "$limit" "$emulator/usr/bin/qemu-system-x86_64" \
-	-L "$emulator/usr/share/seabios" -cpu qemu64,-hypervisor "${clock[@]}" \
+timeout --foreground -k 5 "$limit" "${machine[@]}" "${clock[@]}" \
 	-smp "$cpus,cores=$cpus" -m "$memory" -nodefaults -nic none -display none -no-reboot \
 	-serial "file:$out/console" -kernel "$kernel/vmlinuz" -initrd "$kernel/initrd" \
 	-virtfs "$share,path=/,mount_tag=host,readonly=on" -virtfs "$share,path=$out,mount_tag=out" \
-	-append "console=ttyS0 loglevel=5 panic=-1 panic_on_warn=1 oops=panic softlockup_panic=1 \
-		mitigations=off tsc=reliable no_timer_check cryptomgr.notests sysrq_always_enabled \
+	-append "loglevel=5 panic=-1 panic_on_warn=1 oops=panic softlockup_panic=1 \
+		mitigations=off cryptomgr.notests sysrq_always_enabled \
 		latency_tracker_guest=1 $append" </dev/null &
 qemu=$!
 tail -n +1 -s 0.2 -f --pid=$qemu "$out/output"

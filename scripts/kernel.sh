@@ -14,6 +14,7 @@ set -euo pipefail
 . "$TOP/scripts/apt.sh"
 
 name=${1:?usage: kernel.sh NAME}
+arch=$(kernel_field "$name" 2)
 suite=$(kernel_field "$name" 3)
 package=$(kernel_field "$name" 4)
 IFS=, read -ra fragments <<<"$(kernel_field "$name" 6)"
@@ -21,13 +22,14 @@ fragments=("${fragments[@]/#/$TOP/tests/kernels/}")
 fragments=("${fragments[@]/%/.config}")
 
 fetch_image() {
-	local image headers release
+	local image headers release tools
 
 	image=$(depends "$package" linux-image)
 	release=${image#linux-image-}
 	headers=linux-headers-$release
-	# shellcheck disable=SC2046
-	unpack "$dir" "$image" "$headers" $(depends "$headers" 'linux-(headers|kbuild)')
+	# Kbuild's tools run on this machine, whatever they build for.
+	tools=$(depends "$headers" linux-kbuild)
+	unpack "$dir" "$image" "$headers" "$(depends "$headers" linux-headers)" "${tools%:*}:amd64"
 	ln -s "boot/vmlinuz-$release" "$dir/vmlinuz"
 	ln -s "usr/src/$headers" "$dir/build"
 	sed -i "s| /usr/src/| $dir/usr/src/|" "$dir/build/Makefile"
@@ -56,12 +58,13 @@ build_source() {
 }
 
 make_initrd() {
-	local root=$dir/initrd.d release module n=10
+	local root=$dir/initrd.d usr='' release module n=10
 
 	release=$(ls "$dir/lib/modules")
 	rm -rf "$root"
 	mkdir -p "$root/modules"
-	cp /bin/busybox "$root"
+	[ "$arch" = amd64 ] || usr=$("$TOP/scripts/userspace.sh" "$arch")/usr
+	cp "$usr/bin/busybox" "$root"
 	cp "$TOP/tests/guest/init" "$root"
 	while read -r module; do
 		n=$((n + 1))
@@ -73,21 +76,18 @@ make_initrd() {
 	rm -r "$root"
 }
 
-# A changed configuration is another kernel.
-dir=$CACHE/kernels/$name-$(echo "$package" | cat - "${fragments[@]}" | sed '/^# [^C]/d' | cksum | cut -d' ' -f1)
-lock "$dir.lock"
-if [ ! -e "$dir/ready" ]; then
-	rm -rf "$dir"
-	mkdir -p "$dir"
-	[ "$suite" = bookworm ] || use_suite "$suite" "$dir/apt" >&2
+obtain() {
+	[ "$suite $arch" = "bookworm amd64" ] || use_suite "$suite" "$dir/apt" "$arch"
 	if [ ${#fragments[@]} = 0 ]; then
 		say "fetching kernel $name"
-		fetch_image >&2
+		fetch_image
 	else
 		say "building kernel $name, which takes several minutes"
-		build_source >&2
+		build_source
 	fi
-	touch "$dir/ready"
-fi
+}
+
+# A changed configuration is another kernel.
+cached "kernels/$name-$(echo "$package" | cat - "${fragments[@]}" | sed '/^# [^C]/d' | digest)" obtain
 [ "$dir/initrd" -nt "$TOP/tests/guest/init" ] || make_initrd
 echo "$dir"

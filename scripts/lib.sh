@@ -29,6 +29,28 @@ lock() {
 	flock "$fd"
 }
 
+# Set $dir to folder $1 of the cache and, unless it is complete, fill it by running the rest.
+cached() {
+	dir=$CACHE/$1
+	lock "$dir.lock"
+	[ ! -e "$dir/ready" ] || return 0
+	rm -rf "$dir"
+	mkdir -p "$dir"
+	"${@:2}" >&2
+	touch "$dir/ready"
+}
+
+# A number that changes with the input, for naming what is cached.
+digest() {
+	cksum | cut -d' ' -f1
+}
+
+# The packages of job $1 in scripts/packages.
+job_packages() {
+	awk -v job="$1" '$1 == job { $1 = ""; print; found = 1 } END { exit !found }' \
+		"$TOP/scripts/packages" || die "no job named '$1' in scripts/packages"
+}
+
 # The rows of the kernel list, without comments.
 kernel_rows() {
 	grep -Ev '^(#|$)' "$TOP/tests/kernels/list"

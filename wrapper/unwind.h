@@ -44,6 +44,7 @@ static inline bool lt_task_asleep(struct task_struct *task)
  * lt_unwind() passes an address within each frame's function to @take, innermost
  * first, until that returns false. It starts at @regs, if given, and returns
  * whether it reached the end. @task is current, or cannot start running.
+ * Interrupts are off.
  *
  * lt_user_frame() is the frame pointer that a task had in user space, and
  * lt_user_address() makes a plain address of a return address found there.
@@ -85,21 +86,27 @@ static inline unsigned long lt_user_address(unsigned long ip)
 
 #else /* arm64 */
 
+#include <linux/sched/task_stack.h>
 #include <asm/pointer_auth.h>
 
+#if !LT_LINUX_FROM(6, 4)
+#define ptrauth_strip_kernel_insn_pac	ptrauth_strip_insn_pac
+#define ptrauth_strip_user_insn_pac	ptrauth_strip_insn_pac
+#endif
+
 /* Enough for the frames that are kept, with ours and an interrupt's above them. */
-#define LT_UNWIND_DEPTH 56
+#define LT_UNWIND_DEPTH 64
 
-static __always_inline bool lt_unwind(struct task_struct *task, struct pt_regs *regs,
-				      bool (*take)(void *cookie, unsigned long ip), void *cookie)
+static DEFINE_PER_CPU(unsigned long [LT_UNWIND_DEPTH], lt_unwind_frames);
+
+/* Only the kernel can cross from an interrupt's stack, or see past a return probe. */
+static __always_inline bool lt_unwind_current(struct pt_regs *regs,
+					      bool (*take)(void *cookie, unsigned long ip),
+					      void *cookie)
 {
-	unsigned long ip[LT_UNWIND_DEPTH];
-	unsigned int nr, i = 0;
+	unsigned long *ip = *this_cpu_ptr(&lt_unwind_frames);
+	unsigned int nr = stack_trace_save(ip, LT_UNWIND_DEPTH, 0), i = 0;
 
-	if (task == current)
-		nr = stack_trace_save(ip, ARRAY_SIZE(ip), 0);
-	else
-		nr = stack_trace_save_tsk(task, ip, ARRAY_SIZE(ip), 0);
 	if (regs) {
 		while (i < nr && ip[i] != instruction_pointer(regs))
 			i++;
@@ -110,7 +117,44 @@ static __always_inline bool lt_unwind(struct task_struct *task, struct pt_regs *
 		if (!take(cookie, ip[i] - 1))
 			return false;
 	}
-	return nr < ARRAY_SIZE(ip);
+	return nr < LT_UNWIND_DEPTH;
+}
+
+/*
+ * stack_trace_save_tsk() would leave out the frames that say how a task waits, such
+ * as mutex_lock(). So follow its frame records, each a frame pointer and a return
+ * address, up its stack to the last one, which lies in its saved user registers.
+ */
+static __always_inline bool lt_unwind(struct task_struct *task, struct pt_regs *regs,
+				      bool (*take)(void *cookie, unsigned long ip), void *cookie)
+{
+	unsigned long floor, fp, last;
+
+	if (task == current)
+		return lt_unwind_current(regs, take, cookie);
+	floor = (unsigned long)task_stack_page(task);
+	last = (unsigned long)&task_pt_regs(task)->stackframe;
+	if (!take(cookie, thread_saved_pc(task)))
+		return false;
+	for (fp = thread_saved_fp(task); fp != last;) {
+		const unsigned long *record = (const unsigned long *)fp;
+		unsigned long ip;
+
+		if (fp < floor || fp > last || !IS_ALIGNED(fp, sizeof(long)))
+			return false;
+		floor = fp + 2 * sizeof(long);
+		fp = READ_ONCE_NOCHECK(record[0]);
+		ip = READ_ONCE_NOCHECK(record[1]);
+		/* Since 6.13 an exception leaves an empty record, within its registers. */
+		if (!fp && !ip && floor <= last) {
+			regs = container_of((void *)record, struct pt_regs, stackframe);
+			fp = regs->regs[29];
+			ip = instruction_pointer(regs) + 1;
+		}
+		if (!take(cookie, ptrauth_strip_kernel_insn_pac(ip) - 1))
+			return false;
+	}
+	return true;
 }
 
 /* 32-bit Arm code has no one layout of frames, so it is not walked. */
