@@ -234,9 +234,14 @@ void lt_record_show(struct seq_file *m, const struct latency_tracker_event *even
 		    const void *record, const char *delay_name);
 
 /* report.c */
+struct latency_tracker_head;
+
 struct latency_tracker_report *lt_report_open(struct latency_tracker *t, unsigned int kind,
 					      struct task_struct *task,
 					      struct latency_tracker_entry *entry, void *data);
+bool lt_rate_admits(struct latency_tracker_report *r, enum latency_tracker_count admitted,
+		    enum latency_tracker_count limited);
+void lt_report_name(struct latency_tracker_report *r, struct latency_tracker_head *head);
 void lt_report_ended(struct latency_tracker_report *r);
 void *lt_report_describe(struct latency_tracker_report *r);
 bool lt_report_timeout(struct latency_tracker_report *r, u64 start);

@@ -42,8 +42,9 @@ static struct latency_tracker_tally *own_tally(struct latency_tracker_report *r)
 	return this_cpu_ptr(tally);
 }
 
-static bool rate_admits(struct latency_tracker_report *r, enum latency_tracker_count admitted,
-			enum latency_tracker_count limited)
+/* Charge a report to the rate limit, and count it as one or the other. */
+bool lt_rate_admits(struct latency_tracker_report *r, enum latency_tracker_count admitted,
+		    enum latency_tracker_count limited)
 {
 	struct latency_tracker *t = r->tracker;
 	struct latency_tracker_tally *tally = own_tally(r);
@@ -117,6 +118,15 @@ static void describe_custom(struct latency_tracker_report *r, struct lt_custom_l
 	event->id = r->id;
 }
 
+/* Say in a record whom it is about. */
+void lt_report_name(struct latency_tracker_report *r, struct latency_tracker_head *head)
+{
+	head->comm = latency_tracker_comm(r, r->who.comm);
+	head->pid = r->who.pid;
+	head->tgid = r->who.tgid;
+	head->cgroup = r->who.cgroup;
+}
+
 /* Fill in the record of the event that a report calls for. */
 void *lt_report_describe(struct latency_tracker_report *r)
 {
@@ -124,10 +134,7 @@ void *lt_report_describe(struct latency_tracker_report *r)
 	struct latency_tracker_head *head = (void *)lt_scratch_of(r)->record;
 
 	memset(head, 0, (r->open ? t->timeout_event : t->event)->size);
-	head->comm = latency_tracker_comm(r, r->who.comm);
-	head->pid = r->who.pid;
-	head->tgid = r->who.tgid;
-	head->cgroup = r->who.cgroup;
+	lt_report_name(r, head);
 	head->delay_ns = r->delay;
 	head->cpu = r->cpu;
 	head->stack = lt_stack_text(r);
@@ -172,7 +179,7 @@ void lt_report_ended(struct latency_tracker_report *r)
 
 	if (t->prepare)
 		t->prepare(r);
-	emit = rate_admits(r, LT_REPORTED, LT_RATE_LIMITED) && traced(t, t->event);
+	emit = lt_rate_admits(r, LT_REPORTED, LT_RATE_LIMITED) && traced(t, t->event);
 	rank = lt_worst_admits(t, r->kind, r->delay);
 	if (emit || rank) {
 		record = lt_report_describe(r);
@@ -191,7 +198,7 @@ bool lt_report_timeout(struct latency_tracker_report *r, u64 start)
 	if (t->timeout_event->enabled() && next_debt(t, own_tally(r), r->now))
 		record = lt_report_describe(r);
 	if (lt_still_open(r->entry, start) &&
-	    rate_admits(r, LT_TIMEOUTS, LT_TIMEOUTS_RATE_LIMITED) &&
+	    lt_rate_admits(r, LT_TIMEOUTS, LT_TIMEOUTS_RATE_LIMITED) &&
 	    traced(t, t->timeout_event) && record)
 		lt_report_deliver(r, record, true, false);
 	return record;
