@@ -8,6 +8,8 @@
 		as##_S64(runnable_avg)						\
 		as##_S64(util_avg)						\
 		as##_S64(util_est)						\
+		as##_INT(util_est_enqueued)					\
+		as##_INT(util_est_ewma)						\
 		as##_INT(uclamp_min)						\
 		as##_INT(uclamp_max)						\
 		as##_INT(running))
