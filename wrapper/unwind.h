@@ -59,6 +59,9 @@ static __always_inline bool lt_unwind(struct task_struct *task, struct pt_regs *
 	struct unwind_state state;
 	unsigned long ip;
 
+	/* The unwinder starts one frame further out. */
+	if (regs && !user_mode(regs) && !take(cookie, regs->ip))
+		return false;
 	for (unwind_start(&state, task, regs, NULL); !unwind_done(&state);
 	     unwind_next_frame(&state)) {
 		struct pt_regs *entry = unwind_get_entry_regs(&state, NULL);
