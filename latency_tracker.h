@@ -229,6 +229,8 @@ struct latency_tracker_entry *latency_tracker_keep(struct latency_tracker *t, co
 void latency_tracker_forget(struct latency_tracker *t, const void *key);
 void latency_tracker_charge(struct latency_tracker *t, struct latency_tracker_entry *entry);
 
+/* Work that is queued here keeps off isolated CPUs. */
+extern struct workqueue_struct *latency_tracker_workqueue;
 bool latency_tracker_cpu_isolated(unsigned int cpu);
 
 struct latency_tracker_entry *__latency_tracker_find(struct latency_tracker *t, const void *key);
@@ -244,6 +246,16 @@ void __latency_tracker_finish_entry(struct latency_tracker *t, struct latency_tr
 static __always_inline u64 latency_tracker_now(void)
 {
 	return ktime_get_mono_fast_ns();
+}
+
+/**
+ * latency_tracker_on() - whether tracking has started and not stopped
+ * @t: the tracker
+ * Return: true while waits are measured.
+ */
+static inline bool latency_tracker_on(struct latency_tracker *t)
+{
+	return READ_ONCE(t->since);
 }
 
 /**

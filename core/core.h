@@ -120,7 +120,6 @@ int lt_reconfigure(struct latency_tracker *t);
 
 /* module.c */
 extern struct dentry *lt_debugfs;
-extern struct workqueue_struct *lt_workqueue;
 extern int lt_hotplug_state;
 
 /* isolation.c */
@@ -304,7 +303,7 @@ struct latency_tracker_text lt_stack_lost(struct latency_tracker_report *r);
 
 enum lt_role {
 	LT_ROLE_CODE,
-	LT_ROLE_WAITING,	/* the scheduler or a lock, as opposed to its caller */
+	LT_ROLE_WAITING,	/* the scheduler, a lock or the softirq loop: not a caller */
 	LT_ROLE_FILLER,		/* left out of stacks */
 	LT_ROLE_UNKNOWN,	/* no symbol, so the name is the address */
 };

@@ -111,7 +111,13 @@ static int refuse_length(const struct latency_tracker_knob *knob)
 	return latency_tracker_refuse(knob, "accepts at most %d bytes of text", MAX_TEXT);
 }
 
-static int knob_set(const struct latency_tracker_knob *knob, char *text)
+/**
+ * latency_tracker_knob_set() - write a knob as a user would; may sleep
+ * @knob: the variable NAME_knob that LATENCY_TRACKER_KNOB() has defined
+ * @text: the value, which is scribbled on
+ * Return: 0, or an error after which the old value stands.
+ */
+int latency_tracker_knob_set(const struct latency_tracker_knob *knob, char *text)
 {
 	size_t len = strlen(text);
 
@@ -124,6 +130,7 @@ static int knob_set(const struct latency_tracker_knob *knob, char *text)
 	guard(mutex)(&lt_config_lock);
 	return knob->list ? set_list(knob, text) : set_number(knob, text);
 }
+EXPORT_SYMBOL_GPL(latency_tracker_knob_set);
 
 /* @buf is a page. */
 static int knob_get(const struct latency_tracker_knob *knob, char *buf)
@@ -150,7 +157,7 @@ int latency_tracker_param_set(const char *text, const struct kernel_param *kp)
 {
 	char *copy __free(kfree) = kstrdup(text, GFP_KERNEL);
 
-	return copy ? knob_set(kp->arg, copy) : -ENOMEM;
+	return copy ? latency_tracker_knob_set(kp->arg, copy) : -ENOMEM;
 }
 EXPORT_SYMBOL_GPL(latency_tracker_param_set);
 
@@ -174,7 +181,7 @@ static ssize_t knob_write(struct file *file, const char __user *from, size_t len
 	if (strlen(text) < len && memchr_inv(text + strlen(text), 0, len - strlen(text)))
 		err = latency_tracker_refuse(knob, "accepts text without NUL bytes, not UTF-16");
 	else
-		err = knob_set(knob, text);
+		err = latency_tracker_knob_set(knob, text);
 	kfree(text);
 	return err ?: len;
 }

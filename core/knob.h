@@ -89,6 +89,7 @@ extern const struct latency_tracker_knob_type latency_tracker_type_cpus;
 
 __printf(2, 3)
 int latency_tracker_refuse(const struct latency_tracker_knob *knob, const char *fmt, ...);
+int latency_tracker_knob_set(const struct latency_tracker_knob *knob, char *text);
 int latency_tracker_param_set(const char *text, const struct kernel_param *kp);
 int latency_tracker_param_get(char *buf, const struct kernel_param *kp);
 

@@ -9,8 +9,10 @@
 DEFINE_PER_CPU(unsigned int, latency_tracker_depth);
 EXPORT_PER_CPU_SYMBOL_GPL(latency_tracker_depth);
 
+struct workqueue_struct *latency_tracker_workqueue;
+EXPORT_SYMBOL_GPL(latency_tracker_workqueue);
+
 struct lt_scratch __percpu *lt_scratch;
-struct workqueue_struct *lt_workqueue;
 struct dentry *lt_debugfs;
 int lt_hotplug_state;
 
@@ -38,8 +40,8 @@ static int __init core_init(void)
 	lt_scratch = alloc_percpu(struct lt_scratch);
 	if (!lt_scratch)
 		return err;
-	lt_workqueue = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND | WQ_HIGHPRI, 0);
-	if (!lt_workqueue)
+	latency_tracker_workqueue = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND | WQ_HIGHPRI, 0);
+	if (!latency_tracker_workqueue)
 		goto free_scratch;
 	err = lt_offsets_init();
 	if (err)
@@ -68,7 +70,7 @@ free_names:
 free_stash:
 	lt_stash_exit();
 free_workqueue:
-	destroy_workqueue(lt_workqueue);
+	destroy_workqueue(latency_tracker_workqueue);
 free_scratch:
 	free_percpu(lt_scratch);
 	return err;
@@ -82,7 +84,7 @@ static void __exit core_exit(void)
 	lt_user_stack_exit();
 	lt_names_exit();
 	lt_stash_exit();
-	destroy_workqueue(lt_workqueue);
+	destroy_workqueue(latency_tracker_workqueue);
 	free_percpu(lt_scratch);
 }
 module_exit(core_exit);

@@ -30,7 +30,7 @@ static bool starts_with_any(const char *name, const char *const *prefixes)
 	return false;
 }
 
-/* The kernel marks the scheduler's and the locks' code by section, but does not export that. */
+/* The kernel marks the code of the scheduler and the locks by section, but does not export that. */
 static enum lt_role role_of(const char *name)
 {
 	static const char *const waiting[] = {
@@ -40,6 +40,7 @@ static enum lt_role role_of(const char *name)
 		"down_common", "down_interruptible", "down_killable", "down_timeout",
 		"raw_spin_", "raw_read_", "raw_write_", "do_raw_", "queued_",
 		"native_queued_spin_", "pv_queued_spin_", "wait_for_common", "wait_for_completion",
+		"handle_softirqs", "do_softirq", "irq_exit_rcu", "local_bh_enable",
 		NULL
 	};
 	const char *bare = name + strspn(name, "_");

@@ -75,7 +75,7 @@ static void refill(struct work_struct *work)
 
 static void queue_refill(void *pool)
 {
-	queue_work(lt_workqueue, &((struct lt_pool *)pool)->refill);
+	queue_work(latency_tracker_workqueue, &((struct lt_pool *)pool)->refill);
 }
 
 static void local_kick(struct irq_work *work)

@@ -79,6 +79,12 @@ static inline bool latency_tracker_prio_admits(const struct latency_tracker_list
 	return latency_tracker_list_admits(list, max(task->prio, 0));
 }
 
+/* The current task's entry, or NULL. */
+static __always_inline struct latency_tracker_entry *latency_tracker_own(struct latency_tracker *t)
+{
+	return latency_tracker_recall(t, LT_MEMO_RUNNING, current);
+}
+
 /* The entry of the task that is leaving this CPU, made now if need be; or NULL. */
 static __always_inline struct latency_tracker_entry *
 latency_tracker_leaving(struct latency_tracker *t, struct task_struct *prev)

@@ -36,7 +36,7 @@ static u64 stash_chain(struct wait *wait)
 
 	if (wait->waker.context == LT_CONTEXT_TASK) {
 		chain[0] = wait->waker;
-		entry = latency_tracker_recall(&tracker, LT_MEMO_RUNNING, current);
+		entry = latency_tracker_own(&tracker);
 	}
 	if (entry) {
 		struct wait *own = latency_tracker_entry_priv(entry);

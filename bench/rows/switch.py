@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """A wakeup and a switch, with offcpu and wakeup."""
-from measure import SWITCH, bare, cost, ours, peer_cost, row, workload
+from measure import MAIN_TRACKERS, SWITCH, bare, cost, ours, peer_cost, row, workload
 
 FAIR = workload('ring', 2, 20000, 'fair')
 CROWD = workload('ring', 2000, 20000, 'fifo')
@@ -17,5 +17,6 @@ def measure():
             'ours among 2', few, '1.1')
     row('offcpu: a report with both stacks', cost(SWITCH, ours('offcpu', threshold=0, max_rate=0)),
         'offcputime', peer_cost(SWITCH, 'offcputime'), '1.5')
-    row('offcpu and wakeup with tracking_on=0',
-        cost(SWITCH, ours('offcpu', 'wakeup', tracking_on=0)), limit=2)
+    row('all five: a switch', cost(SWITCH, ours(*MAIN_TRACKERS)),
+        'runqslower', peer_cost(SWITCH, 'runqslower'), '1/2')
+    row('all five with tracking_on=0', cost(SWITCH, ours(*MAIN_TRACKERS, tracking_on=0)), limit=2)

@@ -73,6 +73,10 @@ class Scene:
         self.fds.append(os.open(path, flags))
         return self.fds[-1]
 
+    def stall(self, action, ns=0):
+        """The steps that have tests/modules/stall.c carry out an action."""
+        return f"set={ns} poke={self.open(f'/sys/kernel/debug/stall/{action}')}"
+
     def cgroup(self, name, quota=None):
         """Make a cgroup, below those made before it. Returns its path."""
         path = CGROUPS / name

@@ -41,6 +41,7 @@ static struct timing {
 static int nr_timings;
 static long scene_start;
 static __thread int is_main;
+static __thread char poke_text[24] = "0";
 
 static void check(long result, const char *what)
 {
@@ -207,10 +208,15 @@ static void step_yield(long unused)
 	sched_yield();
 }
 
-/* Write "0": to a cgroup.procs, which moves this task, or to a test module's trigger. */
+/* What "poke" writes; at first 0, which in a cgroup.procs moves this task. */
+static void step_set(long number)
+{
+	snprintf(poke_text, sizeof(poke_text), "%ld", number);
+}
+
 static void step_poke(long fd)
 {
-	check(write(fd, "0", 1), "write");
+	check(write(fd, poke_text, strlen(poke_text)), "write");
 }
 
 /* These two change how the steps after them are run. */
@@ -276,8 +282,8 @@ static struct step parse(char *word)
 	static const struct step steps[] = {
 		STEP(at), STEP(cpu), STEP(cpus), STEP(disk), STEP(fifo), STEP(fork), STEP(futex),
 		STEP(go), STEP(mmap), STEP(nested), STEP(poke), STEP(poll), STEP(read),
-		STEP(repeat), STEP(sleep), STEP(spin), STEP(threads), STEP(until), STEP(vfork),
-		STEP(write), STEP(yield), { .name = "end" }, {}
+		STEP(repeat), STEP(set), STEP(sleep), STEP(spin), STEP(threads), STEP(until),
+		STEP(vfork), STEP(write), STEP(yield), { .name = "end" }, {}
 	};
 	const char *name = strsep(&word, "=");
 
