@@ -115,6 +115,8 @@ int lt_reconfigure(struct latency_tracker *t)
 		stop_tracking(t);
 	update_lanes(t);
 	lt_scan_start(t);
+	if (t->since && t->reconfigured)
+		t->reconfigured();
 	return 0;
 }
 

@@ -85,6 +85,9 @@ struct latency_tracker_entry {
 	};
 };
 
+/* In place of a wait that timed out: the entry goes at the next sweep. */
+#define LT_UNUSED U64_MAX
+
 /* Values of &latency_tracker.group_by. The tracker's own groups follow these. */
 enum latency_tracker_group {
 	LT_BY_CALLER,
@@ -116,6 +119,8 @@ struct latency_tracker_cpu {
  * @cpu_bytes: memory of its own on each CPU, for "memory_bytes" in the stats
  * @duplicates: an "in" on an open key adds a wait instead of replacing it
  * @stale_ns: collect a wait from latency_tracker_event_in() at this age; 0 is never
+ * @unused_ns: with %LT_KEYS_BYTES, collect a kept entry that latency_tracker_reuse()
+ *	has not given out for once or twice this long; 0 is never
  * @kinds: names of the kinds of wait, ending in NULL; without it there is one
  * @idle_kinds: mask of the kinds that are mere sleep, which "pending" lists last
  * @groups: its own choices for "group_by", ending in NULL
@@ -132,7 +137,8 @@ struct latency_tracker_cpu {
  * @filter: whether to measure a wait; asked only while one of the tracker's
  *	knobs that is marked as a filter is set
  * @adopt: the kind of wait that a task is already in when tracking starts, or -1
- * @waiting: whether the task of an open entry is really waiting
+ * @waiting: whether the task of an open entry is really waiting. With
+ *	%LT_KEYS_BYTES there is no task, and @unused_ns drops a wait that is not.
  * @prepare: adjusts each report, before the core decides what to do with it
  * @describe: fills the tracker's own fields of @event or, for an open wait, of
  *	@timeout_event; asked only if someone will see them
@@ -141,6 +147,7 @@ struct latency_tracker_cpu {
  *	attach, and before the CPU comes online
  * @start: runs once the probes are attached; no wait is measured until it returns
  * @stop: undoes @start, before the probes are detached
+ * @reconfigured: runs after @start, and while tracking after each change of a knob
  * @show_stats: adds "name value" lines to the stats file
  * @threshold: this and what follows are the knobs' values; set defaults here
  * @timeout: see @threshold
@@ -160,6 +167,7 @@ struct latency_tracker {
 	size_t cpu_bytes;
 	bool duplicates;
 	u64 stale_ns;
+	u64 unused_ns;
 	const char *const *kinds;
 	unsigned long idle_kinds;
 	const char *const *groups;
@@ -181,6 +189,7 @@ struct latency_tracker {
 	void (*reset_cpu)(unsigned int cpu);
 	int (*start)(void);
 	void (*stop)(void);
+	void (*reconfigured)(void);
 	void (*show_stats)(struct seq_file *m);
 
 	u64 threshold;
@@ -230,8 +239,14 @@ void latency_tracker_forget(struct latency_tracker *t, const void *key);
 void latency_tracker_charge(struct latency_tracker *t, struct latency_tracker_entry *entry);
 
 /* Work that is queued here keeps off isolated CPUs. */
-extern struct workqueue_struct *latency_tracker_workqueue;
+extern struct workqueue_struct *latency_tracker_workqueue;void latency_tracker_charge_to(struct latency_tracker *t, struct latency_tracker_entry *entry,
+			       const struct latency_tracker_who *who, bool passes);
+void latency_tracker_charge_like(struct latency_tracker *t, struct latency_tracker_entry *entry,
+				 struct latency_tracker_entry *other);
+bool latency_tracker_task_passes(struct latency_tracker *t, struct task_struct *task);
+
 bool latency_tracker_cpu_isolated(unsigned int cpu);
+bool latency_tracker_may_disturb(struct latency_tracker *t, unsigned int cpu);
 
 struct latency_tracker_entry *__latency_tracker_find(struct latency_tracker *t, const void *key);
 void __latency_tracker_finish(struct latency_tracker *t, unsigned int kind,
@@ -317,6 +332,25 @@ latency_tracker_find(struct latency_tracker *t, const void *key)
 		}
 	} while (unlikely(get_nulls_value(node) != bucket));
 	return NULL;
+}
+
+/**
+ * latency_tracker_reuse() - the entry for a pointer's next wait, made now if need be
+ * @t: a tracker with &latency_tracker.unused_ns, for objects whose end is not seen
+ * @key: the pointer
+ *
+ * The entry stays while preemption is off, and for as long as its wait is open.
+ *
+ * Return: the entry; or NULL, counted as a drop.
+ */
+static __always_inline struct latency_tracker_entry *
+latency_tracker_reuse(struct latency_tracker *t, const void *key)
+{
+	struct latency_tracker_entry *entry = latency_tracker_find(t, key);
+
+	if (likely(entry && READ_ONCE(entry->timed_out) != LT_UNUSED))
+		return entry;
+	return latency_tracker_keep(t, key);
 }
 
 /**

@@ -36,6 +36,9 @@ struct lt_scan {
 	struct hrtimer timer;
 	unsigned int next;		/* the entry to look at */
 	u64 pass_start;
+	bool sweeping;			/* this pass also collects unused entries */
+	u64 swept;			/* when the last such pass ended */
+	unsigned long grace;		/* and RCU's state then */
 };
 
 struct lt_stripe {
@@ -173,6 +176,7 @@ size_t lt_table_bytes(struct latency_tracker *t);
 struct latency_tracker_entry *lt_table_insert(struct latency_tracker *t, struct lt_insert *in);
 struct latency_tracker_entry *lt_table_take(struct latency_tracker *t, const void *key, size_t len);
 bool lt_table_remove(struct latency_tracker *t, struct latency_tracker_entry *entry);
+void lt_table_sweep(struct latency_tracker *t, struct latency_tracker_entry *entry);
 
 /* tasks.c */
 extern const struct latency_tracker_probe lt_task_probes[];

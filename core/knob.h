@@ -52,7 +52,7 @@ struct latency_tracker_knob_type {
  * @value: where a number is kept; probes read it with READ_ONCE()
  * @list: where a list is kept; probes read it with rcu_dereference_sched()
  * @min: the least number or duration
- * @max: the greatest number, or end of a range
+ * @max: the greatest number, end of a range or, unless it is 0, duration
  * @names: the members of a set, ending in NULL
  * @filter: while it is not 0 or empty, &latency_tracker.filter sees every wait
  * @apply: acts on a new value once the tracker exists; an error restores the old

@@ -13,6 +13,9 @@ static int parse_duration(const struct latency_tracker_knob *knob, char *text, u
 	if (*value < knob->min)
 		return latency_tracker_refuse(knob, "accepts no less than %lluus",
 					      knob->min / NSEC_PER_USEC);
+	if (knob->max && *value > knob->max)
+		return latency_tracker_refuse(knob, "accepts no more than %llus",
+					      knob->max / NSEC_PER_SEC);
 	return 0;
 }
 

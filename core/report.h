@@ -126,6 +126,10 @@ struct latency_tracker_text latency_tracker_sleeper_stack(struct latency_tracker
 struct latency_tracker_text latency_tracker_stashed_stack(struct latency_tracker_report *r,
 							  u64 ticket);
 u64 latency_tracker_stash_stack(struct latency_tracker *t);
+u64 latency_tracker_stash_task(struct latency_tracker *t, struct task_struct *task,
+			       struct pt_regs *regs, bool whole);
+void latency_tracker_use_stashed(struct latency_tracker_report *r, u64 ticket);
+void latency_tracker_use_sleeper(struct latency_tracker_report *r, struct task_struct *task);
 
 u64 latency_tracker_stash(const void *data, size_t size);
 size_t latency_tracker_unstash(u64 ticket, void *data, size_t size);

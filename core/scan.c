@@ -35,7 +35,7 @@ struct latency_tracker_report *lt_inspect(struct latency_tracker *t,
 		task = (struct task_struct *)(READ_ONCE(entry->word) & ~7UL);
 		if (!task || (t->waiting && !t->waiting(task, entry)))
 			return NULL;
-	} else if (lt_tail(t, entry)->ignored) {
+	} else if (lt_tail(t, entry)->ignored || (t->waiting && !t->waiting(NULL, entry))) {
 		return NULL;
 	}
 	now = latency_tracker_now();
@@ -76,12 +76,25 @@ static bool time_out(struct latency_tracker *t, struct latency_tracker_entry *en
 	return worked;
 }
 
+static void sweep(struct latency_tracker *t, struct latency_tracker_entry *entry, u64 start)
+{
+	if (!lt_entry_hold(entry))
+		return;
+	if (!start)
+		lt_table_sweep(t, entry);
+	else if (t->waiting && !t->waiting(NULL, entry) && try_cmpxchg(&entry->start, &start, 0))
+		latency_tracker_count(t, LT_DROPPED_STALE);
+	latency_tracker_put(t, entry);
+}
+
 static bool check(struct latency_tracker *t, struct latency_tracker_entry *entry, u64 now)
 {
 	/* Pairs with latency_tracker_begin(). */
 	u64 start = smp_load_acquire(&entry->start);
 	bool late, stale, worked = false;
 
+	if (t->core->scan.sweeping)
+		sweep(t, entry, start);
 	if (!start)
 		return false;
 	late = older(start, now, READ_ONCE(t->timeout)) && READ_ONCE(entry->timed_out) != start;
@@ -103,7 +116,7 @@ static bool check(struct latency_tracker *t, struct latency_tracker_entry *entry
 /* A third of the limit leaves a pass some room to be slower than the last. */
 static u64 period(struct latency_tracker *t)
 {
-	u64 limit = min_not_zero(READ_ONCE(t->timeout), t->stale_ns);
+	u64 limit = min_not_zero(READ_ONCE(t->timeout), t->stale_ns ?: t->unused_ns);
 
 	return limit ? clamp_val(limit / 3, NSEC_PER_MSEC, 60 * NSEC_PER_SEC) : 0;
 }
@@ -118,8 +131,11 @@ static enum hrtimer_restart scan_slice(struct hrtimer *timer)
 
 	if (!lt_since(t) || !period(t))
 		return HRTIMER_NORESTART;
-	if (!scan->next)
+	if (!scan->next) {
 		scan->pass_start = now;
+		scan->sweeping = older(scan->swept, now, t->unused_ns) &&
+				 (!scan->swept || poll_state_synchronize_rcu(scan->grace));
+	}
 	for (unsigned int n = 0; n < SLICE_ENTRIES && scan->next < used; n++) {
 		if (check(t, lt_pool_entry(&core->pool, scan->next++), now))
 			break;
@@ -130,6 +146,10 @@ static enum hrtimer_restart scan_slice(struct hrtimer *timer)
 	wait = max_t(s64, wait, spent);
 	if (scan->next >= used) {
 		scan->next = 0;
+		if (scan->sweeping) {
+			scan->swept = now;
+			scan->grace = get_state_synchronize_rcu();
+		}
 		wait = max_t(s64, wait, scan->pass_start + period(t) - now - spent);
 	}
 	hrtimer_start(timer, wait, HRTIMER_MODE_REL_PINNED_HARD);

@@ -13,6 +13,7 @@ struct walk {
 	struct module *tracker;		/* whose leading frames are probes, if any */
 	bool leading;
 	char *caller;			/* stop at the caller, and name it here */
+	char *brief;			/* or keep the frames up to it, with this room for names */
 	size_t len;
 };
 
@@ -34,7 +35,10 @@ static __always_inline bool take_frame(void *cookie, unsigned long ip)
 	if (walk->stack->nr == LT_MAX_FRAMES)
 		return false;
 	walk->stack->ip[walk->stack->nr++] = ip;
-	return true;
+	if (!walk->brief)
+		return true;
+	lt_name(ip, walk->brief, &role);
+	return role == LT_ROLE_WAITING || role == LT_ROLE_FILLER;
 }
 
 /* @task is current, or cannot start running. */
@@ -157,7 +161,7 @@ struct latency_tracker_text latency_tracker_caller(struct latency_tracker_report
 	if (stack) {
 		for (unsigned int i = 0; i < stack->nr && take_frame(&walk, stack->ip[i]); i++)
 			;
-	} else if (!r->open) {
+	} else if (!lt_scratch_of(r)->unwound) {
 		unwind(r->tracker, waiter(r), r->regs, &walk);
 	}
 	return lt_text_take(r, walk.len);
@@ -197,6 +201,26 @@ struct latency_tracker_text latency_tracker_sleeper_stack(struct latency_tracker
 }
 EXPORT_SYMBOL_GPL(latency_tracker_sleeper_stack);
 
+static __always_inline u64 stash_walk(struct latency_tracker *t, struct task_struct *task,
+				      struct pt_regs *regs, bool whole)
+{
+	struct lt_scratch *scratch;
+	unsigned long flags;
+	struct walk walk;
+	u64 ticket;
+
+	if (latency_tracker_reentered())
+		return 0;
+	flags = lt_enter();
+	scratch = this_cpu_ptr(lt_scratch);
+	walk = (struct walk){ .stack = &scratch->other, .brief = whole ? NULL : scratch->text };
+	unwind(t, task, regs, &walk);
+	ticket = latency_tracker_stash(walk.stack,
+				       offsetof(typeof(*walk.stack), ip[walk.stack->nr]));
+	lt_leave(flags);
+	return ticket;
+}
+
 /**
  * latency_tracker_stash_stack() - take the current stack, for a later report
  * @t: the tracker
@@ -204,20 +228,56 @@ EXPORT_SYMBOL_GPL(latency_tracker_sleeper_stack);
  */
 u64 latency_tracker_stash_stack(struct latency_tracker *t)
 {
-	struct latency_tracker_stack *stack;
-	unsigned long flags;
-	u64 ticket;
-
-	if (latency_tracker_reentered())
-		return 0;
-	flags = lt_enter();
-	stack = &this_cpu_ptr(lt_scratch)->other;
-	capture(t, current, NULL, stack);
-	ticket = latency_tracker_stash(stack, offsetof(typeof(*stack), ip[stack->nr]));
-	lt_leave(flags);
-	return ticket;
+	return stash_walk(t, current, NULL, true);
 }
 EXPORT_SYMBOL_GPL(latency_tracker_stash_stack);
+
+/**
+ * latency_tracker_stash_task() - take a task's stack part way through a wait
+ * @t: the tracker
+ * @task: current, or the task that this CPU is switching to
+ * @regs: an interrupt's registers to start from, or NULL
+ * @whole: an event is due; if not, only as much is taken as the summary needs
+ * Return: a ticket for latency_tracker_use_stashed(), or 0.
+ */
+u64 latency_tracker_stash_task(struct latency_tracker *t, struct task_struct *task,
+			       struct pt_regs *regs, bool whole)
+{
+	if (!whole && READ_ONCE(t->group_by) != LT_BY_CALLER)
+		return 0;
+	return stash_walk(t, task, regs, whole);
+}
+EXPORT_SYMBOL_GPL(latency_tracker_stash_task);
+
+/**
+ * latency_tracker_use_stashed() - give a report a stack that was taken earlier
+ * @r: the report, in &latency_tracker.prepare
+ * @ticket: if it yields nothing, the stack reads "<lost>"
+ */
+void latency_tracker_use_stashed(struct latency_tracker_report *r, u64 ticket)
+{
+	struct latency_tracker_stack *stack = &lt_scratch_of(r)->own;
+
+	if (!latency_tracker_unstash(ticket, stack, sizeof(*stack)))
+		stack->nr = 0;
+	r->stack = stack;
+}
+EXPORT_SYMBOL_GPL(latency_tracker_use_stashed);
+
+/**
+ * latency_tracker_use_sleeper() - give a report the stack of a sleeping task, or none
+ * @r: the report, in &latency_tracker.prepare
+ * @task: NULL for no stack; otherwise no scheduler lock may be held
+ */
+void latency_tracker_use_sleeper(struct latency_tracker_report *r, struct task_struct *task)
+{
+	struct lt_scratch *scratch = lt_scratch_of(r);
+
+	scratch->unwound = true;
+	if (task && capture_sleeper(r->tracker, task, &scratch->own))
+		r->stack = &scratch->own;
+}
+EXPORT_SYMBOL_GPL(latency_tracker_use_sleeper);
 
 /**
  * latency_tracker_stashed_stack() - a stack that was taken earlier

@@ -119,6 +119,8 @@ struct latency_tracker_entry *lt_table_insert(struct latency_tracker *t, struct 
 	}
 	if (!entry)
 		entry = add_locked(t, bucket, in);
+	else if (READ_ONCE(entry->timed_out) == LT_UNUSED)
+		WRITE_ONCE(entry->timed_out, 0);
 	raw_spin_unlock(bucket_lock(t, bucket));
 	lt_leave(flags);
 	return entry;
@@ -155,6 +157,27 @@ bool lt_table_remove(struct latency_tracker *t, struct latency_tracker_entry *en
 	raw_spin_unlock(bucket_lock(t, entry->bucket));
 	lt_leave(flags);
 	return hashed;
+}
+
+/*
+ * Mark a held entry that is between waits as unused, or remove it if it still has
+ * that mark. A grace period lies between the two, after which no probe can begin a
+ * wait on it without seeing the mark and taking the lock to clear it.
+ */
+void lt_table_sweep(struct latency_tracker *t, struct latency_tracker_entry *entry)
+{
+	unsigned long flags = lt_enter();
+
+	raw_spin_lock(bucket_lock(t, entry->bucket));
+	if (entry->hashed && !READ_ONCE(entry->start)) {
+		if (READ_ONCE(entry->timed_out) == LT_UNUSED) {
+			unhash(t, entry);
+			refcount_dec(&entry->refs);
+		}
+		WRITE_ONCE(entry->timed_out, LT_UNUSED);
+	}
+	raw_spin_unlock(bucket_lock(t, entry->bucket));
+	lt_leave(flags);
 }
 
 /**
@@ -237,9 +260,49 @@ void latency_tracker_charge(struct latency_tracker *t, struct latency_tracker_en
 	struct lt_tail *tail = lt_tail(t, entry);
 
 	latency_tracker_identify(&tail->who, task);
-	tail->ignored = READ_ONCE(t->filtered) && !lt_task_passes(t, task);
+	tail->ignored = !latency_tracker_task_passes(t, task);
 }
 EXPORT_SYMBOL_GPL(latency_tracker_charge);
+
+/**
+ * latency_tracker_task_passes() - whether the task filters admit a task
+ * @t: the tracker
+ * @task: the task, or NULL if none is known
+ * Return: the answer, for latency_tracker_charge_to().
+ */
+bool latency_tracker_task_passes(struct latency_tracker *t, struct task_struct *task)
+{
+	return !READ_ONCE(t->filtered) || lt_task_passes(t, task);
+}
+EXPORT_SYMBOL_GPL(latency_tracker_task_passes);
+
+/**
+ * latency_tracker_charge_to() - charge a kept entry's wait to a task that was seen earlier
+ * @t: a tracker with %LT_KEYS_BYTES
+ * @entry: the entry
+ * @who: from latency_tracker_identify()
+ * @passes: from latency_tracker_task_passes()
+ */
+void latency_tracker_charge_to(struct latency_tracker *t, struct latency_tracker_entry *entry,
+			       const struct latency_tracker_who *who, bool passes)
+{
+	lt_tail(t, entry)->who = *who;
+	lt_tail(t, entry)->ignored = !passes;
+}
+EXPORT_SYMBOL_GPL(latency_tracker_charge_to);
+
+/**
+ * latency_tracker_charge_like() - charge a kept entry's wait to the task of another
+ * @t: a tracker with %LT_KEYS_BYTES
+ * @entry: the entry
+ * @other: the other
+ */
+void latency_tracker_charge_like(struct latency_tracker *t, struct latency_tracker_entry *entry,
+				 struct latency_tracker_entry *other)
+{
+	latency_tracker_charge_to(t, entry, &lt_tail(t, other)->who, !lt_tail(t, other)->ignored);
+}
+EXPORT_SYMBOL_GPL(latency_tracker_charge_like);
 
 struct latency_tracker_entry *__latency_tracker_find(struct latency_tracker *t, const void *key)
 {
