@@ -28,7 +28,9 @@ EXPORT_SYMBOL_GPL(latency_tracker_states);
 
 enum latency_tracker_state __latency_tracker_state(struct task_struct *task, unsigned int state)
 {
-	if (state & (__TASK_STOPPED | __TASK_TRACED | TASK_FROZEN) || task->frozen)
+	/* A vfork() parent also counts as frozen, whether or not its cgroup is. */
+	if (state & (__TASK_STOPPED | __TASK_TRACED | TASK_FROZEN) ||
+	    (task->frozen && state & TASK_INTERRUPTIBLE))
 		return LT_STOPPED;
 	if (task->in_iowait)
 		return LT_IO;
