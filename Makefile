@@ -2,16 +2,24 @@
 # The modules themselves are listed in Kbuild.
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
+PREFIX ?= /usr/local
 KERNEL ?= 6.1
 CFLAGS ?= -O2 -g
 MAKEFLAGS += --no-print-directory
 
 .PHONY: modules demo test test-all lint bench programs clean
+.PHONY: install uninstall deb
 
 modules:
-	@test -d "$(KDIR)" || { echo "No kernel headers in $(KDIR):" \
-		"install linux-headers-$$(uname -r), or set KDIR." >&2; exit 1; }
-	$(MAKE) -C "$(KDIR)" M="$(CURDIR)" modules
+	@why=$$(wrapper/supported.sh "$(KDIR)" 2>&1) || { echo "$$why" >&2; exit 1; }
+	$(MAKE) -C "$(KDIR)" M="$(CURDIR)" $(if $(LTTNG),LTTNG="$(abspath $(LTTNG))") modules
+
+install uninstall:
+	@MAKE="$(MAKE)" DESTDIR="$(DESTDIR)" PREFIX="$(PREFIX)" scripts/install.sh $@
+
+deb:
+	@scripts/deps.sh deb
+	@scripts/deb.sh
 
 demo:
 	@scripts/deps.sh guest
@@ -20,7 +28,7 @@ demo:
 	@scripts/guest.sh -i -c 2 -o build/demo $(KERNEL) python3 -B tests/guest/demo.py
 
 test test-all:
-	@scripts/deps.sh guest kernel test lint
+	@scripts/deps.sh guest kernel test lint $(if $(filter test-all,$@),cross deb slow)
 	@$(MAKE) -s programs
 	@tests/run --target $@
 

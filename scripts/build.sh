@@ -15,7 +15,8 @@ out=$BUILD/$name
 
 lock "$out.lock"
 rsync -rtm --delete --exclude=/build --exclude=/cli --exclude='.*' --exclude='*.mod.c' \
-	--include='*/' --include='*.[ch]' --include=Kbuild --exclude='*' "$TOP/" "$out"
+	--include='*/' --include='*.[ch]' --include=Kbuild --include='/wrapper/*.sh' --exclude='*' \
+	"$TOP/" "$out"
 if [ "$(kernel_field "$name" 2)" = arm64 ]; then
 	make -s -C "$TOP" programs BIN=build/bin/arm64 CC=aarch64-linux-gnu-gcc
 fi

@@ -51,6 +51,10 @@ job_packages() {
 		"$TOP/scripts/packages" || die "no job named '$1' in scripts/packages"
 }
 
+project_version() {
+	sed -n 's/^PACKAGE_VERSION=//p' "$TOP/dkms.conf"
+}
+
 # The rows of the kernel list, without comments.
 kernel_rows() {
 	grep -Ev '^(#|$)' "$TOP/tests/kernels/list"
