@@ -120,6 +120,20 @@ static size_t memory_bytes(struct latency_tracker *t)
 	       per_cpu * num_possible_cpus();
 }
 
+/* A histogram of one kind needs its sum, to be of use to Prometheus. */
+static void show_kind_totals(struct seq_file *m, struct latency_tracker *t)
+{
+	for (unsigned int kind = 0; t->kinds && kind < t->core->nr_kinds; kind++) {
+		unsigned int cpu;
+		u64 total = 0;
+
+		for_each_possible_cpu(cpu)
+			total += READ_ONCE(per_cpu_ptr(t->lane[kind].tally, cpu)->total_ns);
+		if (total)
+			seq_printf(m, "total_ns_%s %llu\n", t->kinds[kind], total);
+	}
+}
+
 static int stats_show(struct seq_file *m, void *unused)
 {
 	struct latency_tracker_tally *sum __free(kfree) = kzalloc(sizeof(*sum), GFP_KERNEL);
@@ -143,6 +157,7 @@ static int stats_show(struct seq_file *m, void *unused)
 		seq_printf(m, "%s %llu\n", count_names[i], sum->count[i]);
 	seq_printf(m, "entries %d\n", atomic_read(&t->core->entries));
 	seq_printf(m, "memory_bytes %zu\n", memory_bytes(t));
+	show_kind_totals(m, t);
 	if (t->show_stats)
 		t->show_stats(m);
 	return 0;
