@@ -7,7 +7,7 @@ KERNEL ?= 6.1
 CFLAGS ?= -O2 -g
 MAKEFLAGS += --no-print-directory
 
-.PHONY: modules demo test test-all lint bench programs clean
+.PHONY: modules cli demo test test-all lint bench programs clean
 .PHONY: install uninstall deb
 
 modules:
@@ -21,6 +21,9 @@ deb:
 	@scripts/deps.sh deb
 	@scripts/deb.sh
 
+cli:
+	$(MAKE) -C cli
+
 demo:
 	@scripts/deps.sh guest
 	@$(MAKE) -s programs
@@ -28,7 +31,7 @@ demo:
 	@scripts/guest.sh -i -c 2 -o build/demo $(KERNEL) python3 -B tests/guest/demo.py
 
 test test-all:
-	@scripts/deps.sh guest kernel test lint $(if $(filter test-all,$@),cross deb slow)
+	@scripts/deps.sh guest kernel cli test lint $(if $(filter test-all,$@),cross deb slow)
 	@$(MAKE) -s programs
 	@tests/run --target $@
 
@@ -53,7 +56,7 @@ $(BIN)/%: %.c
 		-fno-omit-frame-pointer -static -pthread -o $@ $<
 
 clean:
-	rm -rf build
+	rm -rf build cli/latency-tracker
 	find . -name .git -prune -o -type f \( -name '*.o' -o -name '*.ko' -o -name '.*.cmd' \
 		-o -name '*.mod' -o -name '*.mod.c' -o -name modules.order -o -name Module.symvers \) \
 		-exec rm {} +
