@@ -54,6 +54,7 @@ $(BIN)/%: %.c
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -Wall -Wextra -Wno-unused-parameter -Werror -D_GNU_SOURCE \
 		-fno-omit-frame-pointer -static -pthread -o $@ $<
+	nm $@ >$@.symbols
 
 clean:
 	rm -rf build cli/latency-tracker

@@ -85,7 +85,7 @@ void lt_books_free(struct latency_tracker *t)
 }
 
 /* Add one kind's tallies on all CPUs to @sum. */
-void lt_tally_sum(struct latency_tracker *t, unsigned int kind, struct latency_tracker_tally *sum)
+static void add_up(struct latency_tracker *t, unsigned int kind, struct latency_tracker_tally *sum)
 {
 	unsigned int cpu;
 
@@ -100,14 +100,6 @@ void lt_tally_sum(struct latency_tracker *t, unsigned int kind, struct latency_t
 			sum->count[i] += READ_ONCE(tally->count[i]);
 		cond_resched();
 	}
-}
-
-/* The least duration in a bucket. */
-u64 lt_bucket_low(unsigned int bucket)
-{
-	unsigned int shift = max(bucket >> LT_BUCKET_BITS, 1U) - 1;
-
-	return (u64)(bucket - (shift << LT_BUCKET_BITS)) << shift;
 }
 
 static size_t memory_bytes(struct latency_tracker *t)
@@ -144,7 +136,7 @@ static int stats_show(struct seq_file *m, void *unused)
 		return -ENOMEM;
 	guard(mutex)(&lt_config_lock);
 	for (unsigned int kind = 0; kind < t->core->nr_kinds; kind++)
-		lt_tally_sum(t, kind, sum);
+		add_up(t, kind, sum);
 	for (unsigned int i = 0; i < LT_NR_BUCKETS; i++)
 		measured += sum->bucket[i];
 
@@ -173,11 +165,12 @@ static int histogram_show(struct seq_file *m, void *unused)
 	guard(mutex)(&lt_config_lock);
 	for (unsigned int kind = 0; kind < t->core->nr_kinds; kind++) {
 		memset(sum, 0, sizeof(*sum));
-		lt_tally_sum(t, kind, sum);
+		add_up(t, kind, sum);
 		for (unsigned int i = 0; i < LT_NR_BUCKETS; i++) {
 			if (sum->bucket[i])
-				seq_printf(m, "%llu %llu %llu %s\n", lt_bucket_low(i),
-					   lt_bucket_low(i + 1) - 1, sum->bucket[i],
+				seq_printf(m, "%llu %llu %llu %s\n",
+					   latency_tracker_bucket_low(i),
+					   latency_tracker_bucket_low(i + 1) - 1, sum->bucket[i],
 					   lt_kind_name(t, kind));
 		}
 	}

@@ -202,8 +202,6 @@ static inline bool lt_wait_passes(struct latency_tracker *t, unsigned int kind,
 
 /* books.c */
 void lt_books_publish(struct latency_tracker *t);
-void lt_tally_sum(struct latency_tracker *t, unsigned int kind, struct latency_tracker_tally *sum);
-u64 lt_bucket_low(unsigned int bucket);
 int lt_books_renew(struct latency_tracker *t);
 void lt_books_free(struct latency_tracker *t);
 const char *lt_kind_name(struct latency_tracker *t, unsigned int kind);

@@ -52,6 +52,14 @@ static __always_inline unsigned long latency_tracker_bucket(u64 ns)
 	return (shift << LT_BUCKET_BITS) + (ns >> shift);
 }
 
+/* The least duration in a bucket. */
+static inline u64 latency_tracker_bucket_low(unsigned int bucket)
+{
+	unsigned int shift = max(bucket >> LT_BUCKET_BITS, 1U) - 1;
+
+	return (u64)(bucket - (shift << LT_BUCKET_BITS)) << shift;
+}
+
 static __always_inline void latency_tracker_tally_add(struct latency_tracker_tally __percpu *tally,
 						      u64 delay)
 {

@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 """What guest tests are made of. Run as a program, in a guest, it runs the named tests."""
+import errno
+import os
 import sys
 import traceback
 import unittest
 from collections import namedtuple
 
 from scene import Scene
-from system import MS, Trace, Tracker, insmod, loaded, require_guest, rmmod, where, write
+from system import (KERNEL, MS, US, KernelLog, Trace, Tracker, insmod, loaded, require_guest,
+                    rmmod, run, where, write)
 
 # Tests that ask for the same machine share one boot of it.
 Machine = namedtuple('Machine', 'name cpus counted memory cmdline', defaults=('2G', ''))
@@ -61,6 +64,33 @@ class GuestTest(unittest.TestCase):
         self.addCleanup(scene.close)
         return scene
 
+    def record(self, *command):
+        """Run a command under trace-cmd, and return its report of our events."""
+        run('trace-cmd', 'record', '-o', '/run/test.dat', '-e', 'latency_tracker', *command)
+        return run('trace-cmd', 'report', '/run/test.dat').stdout
+
+    def pin(self, cpu):
+        """Keep the test itself, and what it starts from now on, on one CPU."""
+        self.addCleanup(os.sched_setaffinity, 0, os.sched_getaffinity(0))
+        os.sched_setaffinity(0, {cpu})
+
+    def hide_btf(self):
+        """Load the core anew, as on a kernel without BTF. Call this before load()."""
+        rmmod('latency-tracker')
+        run('mount', '-t', 'tmpfs', 'none', '/sys/kernel/btf')
+        insmod('latency-tracker')
+        run('umount', '/sys/kernel/btf')
+        self.addCleanup(rmmod, 'latency-tracker')
+
+    @property
+    def slow_kernel(self):
+        return 'debug' in KERNEL or KERNEL == 'kcsan'
+
+    @property
+    def jitter(self):
+        """What a wakeup and a switch or two may add to a time."""
+        return MS if self.slow_kernel else 100 * US
+
     def one(self, records, **wanted):
         """The only record that has these values."""
         found = where(records, **wanted)
@@ -75,6 +105,16 @@ class GuestTest(unittest.TestCase):
         """Within 1%, and some nanoseconds more."""
         self.assertAlmostEqual(value, wanted, delta=wanted // 100 + slack,
                                msg=str(context))
+
+    def assertRefused(self, tracker, knob, value):
+        """The write fails with EINVAL, the old value stays, and one line names the knob."""
+        old = tracker[knob]
+        with KernelLog() as log, self.assertRaises(OSError, msg=f'{knob}={value!r}') as caught:
+            tracker[knob] = value
+        self.assertEqual((caught.exception.errno, tracker[knob]), (errno.EINVAL, old))
+        lines = [line for line in log.lines if line.startswith('latency_tracker')]
+        self.assertEqual(len(lines), 1, lines)
+        self.assertRegex(lines[0], f'{tracker.name}: {knob} accepts ')
 
     def assertCalls(self, record, *functions, field='stack'):
         """The stack has frames that contain these names, in this order, innermost first."""

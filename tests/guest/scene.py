@@ -96,10 +96,10 @@ class Scene:
             write(cgroup / 'cgroup.procs', actor.pid)
         return actor
 
-    def start(self, lead=5 * MS):
+    def start(self, lead=5 * MS, at=None):
         """Let the waiting actors go, together. Their last sleep is at most about lead."""
         lead *= len(self.waiting)
-        self.start_ns = time.monotonic_ns() + lead
+        self.start_ns = at or time.monotonic_ns() + lead
         for actor in self.waiting:
             actor.process.stdin.write(struct.pack('q', self.start_ns))
         self.waiting = []

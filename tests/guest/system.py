@@ -10,6 +10,7 @@ US, MS, S = 10**3, 10**6, 10**9
 TOP = Path(__file__).resolve().parents[2]
 MODULES = Path(os.environ.get('MODULES', '/nonexistent'))
 KERNEL = os.environ.get('KERNEL', '')
+TRACKERS = sorted(path.stem for path in MODULES.glob('trackers/*.ko'))
 DEBUGFS = Path('/sys/kernel/debug/latency_tracker')
 TRACEFS = Path('/sys/kernel/tracing')
 CGROUPS = Path('/sys/fs/cgroup')

@@ -183,6 +183,23 @@ static __attribute__((noipa)) void step_nested(long ns)
 	check(middle_frame(ns), "nanosleep");
 }
 
+/* Sleep with the frame pointer used for something else, as code built without them does. */
+static void step_frameless(long ns)
+{
+	struct timespec ts = timespec(ns);
+
+#ifdef __x86_64__
+	long nr = SYS_nanosleep;
+
+	asm volatile("mov %%rbp, %%rbx; mov $1, %%ebp; syscall; mov %%rbx, %%rbp"
+		     : "+a" (nr) : "D" (&ts), "S" (0L) : "rbx", "rcx", "r11", "memory");
+#else
+	asm volatile("mov x9, x29; mov x29, 1; mov x8, %0; mov x0, %1; mov x1, 0\n\t"
+		     "svc 0; mov x29, x9"
+		     : : "i" (SYS_nanosleep), "r" (&ts) : "x0", "x1", "x8", "x9", "memory");
+#endif
+}
+
 /* Bits 32 and up name another task, by pid; the low bits are the mask of CPUs. */
 static void step_cpus(long arg)
 {
@@ -283,7 +300,7 @@ static struct step parse(char *word)
 		STEP(at), STEP(cpu), STEP(cpus), STEP(disk), STEP(fifo), STEP(fork), STEP(futex),
 		STEP(go), STEP(mmap), STEP(nested), STEP(poke), STEP(poll), STEP(read),
 		STEP(repeat), STEP(set), STEP(sleep), STEP(spin), STEP(threads), STEP(until),
-		STEP(vfork), STEP(write), STEP(yield), { .name = "end" }, {}
+		STEP(vfork), STEP(write), STEP(yield), STEP(frameless), { .name = "end" }, {}
 	};
 	const char *name = strsep(&word, "=");
 
