@@ -60,10 +60,13 @@ static int start_tracking(struct latency_tracker *t)
 	err = cpuhp_state_add_instance_nocalls(lt_hotplug_state, &t->core->hotplug);
 	if (err)
 		return err;
-	err = lt_probes_attach(t, core_probes(t));
+	err = lt_clock_join(t);
 	if (err)
 		goto remove_hotplug;
-	err = lt_probes_attach(t, t->probes);
+	err = lt_probes_attach(t->name, core_probes(t), t, TRACEPOINT_DEFAULT_PRIO);
+	if (err)
+		goto leave_clock;
+	err = lt_probes_attach(t->name, t->probes, t, TRACEPOINT_DEFAULT_PRIO);
 	if (err)
 		goto detach_core;
 	err = t->start ? t->start() : 0;
@@ -78,9 +81,11 @@ static int start_tracking(struct latency_tracker *t)
 	return 0;
 
 detach:
-	lt_probes_detach(t, t->probes);
+	lt_probes_detach(t->probes, t);
 detach_core:
-	lt_probes_detach(t, core_probes(t));
+	lt_probes_detach(core_probes(t), t);
+leave_clock:
+	lt_clock_leave(t);
 remove_hotplug:
 	cpuhp_state_remove_instance_nocalls(lt_hotplug_state, &t->core->hotplug);
 	quiesce(t);
@@ -95,8 +100,9 @@ static void stop_tracking(struct latency_tracker *t)
 	lt_scan_stop(t);
 	if (t->stop)
 		t->stop();
-	lt_probes_detach(t, t->probes);
-	lt_probes_detach(t, core_probes(t));
+	lt_probes_detach(t->probes, t);
+	lt_probes_detach(core_probes(t), t);
+	lt_clock_leave(t);
 	quiesce(t);
 }
 
@@ -277,6 +283,7 @@ static __always_inline void report(struct latency_tracker_report *r, u64 start, 
 	r->delay = now - start;
 	r->now = now;
 	r->id = id;
+	lt_origin_note(&lt_scratch_of(r)->origin);
 	lt_report_ended(r);
 }
 

@@ -71,14 +71,16 @@ enum latency_tracker_why {
  * entries until the tracker is destroyed, as with SLAB_TYPESAFE_BY_RCU.
  */
 struct latency_tracker_entry {
-	u64 start;
-	u8 kind;
 	/* private: */
-	bool hashed;
-	u16 bucket;
-	refcount_t refs;
-	unsigned long word;	/* a hashed key of pointer size, else 0 */
 	struct hlist_nulls_node node;
+	unsigned long word;	/* a hashed key of pointer size, else 0 */
+	refcount_t refs;
+	u16 bucket;
+	bool hashed;
+	/* public: */
+	u8 kind;
+	u64 start;
+	/* private: */
 	union {
 		u64 timed_out;	/* the start of the last wait that did */
 		struct latency_tracker_entry *next_free;
@@ -118,6 +120,7 @@ struct latency_tracker_cpu {
  * @priv_size: bytes of private data in each entry
  * @cpu_bytes: memory of its own on each CPU, for "memory_bytes" in the stats
  * @duplicates: an "in" on an open key adds a wait instead of replacing it
+ * @shares_clock: it calls latency_tracker_sched_now() at every switch and wakeup
  * @stale_ns: collect a wait from latency_tracker_event_in() at this age; 0 is never
  * @unused_ns: with %LT_KEYS_BYTES, collect a kept entry that latency_tracker_reuse()
  *	has not given out for once or twice this long; 0 is never
@@ -166,6 +169,7 @@ struct latency_tracker {
 	size_t priv_size;
 	size_t cpu_bytes;
 	bool duplicates;
+	bool shares_clock;
 	u64 stale_ns;
 	u64 unused_ns;
 	const char *const *kinds;
@@ -298,12 +302,15 @@ static __always_inline void latency_tracker_count(struct latency_tracker *t,
 
 static __always_inline u32 latency_tracker_hash_word(unsigned long word, u32 seed)
 {
-	return jhash_2words(lower_32_bits(word), upper_32_bits(word), seed);
+	return __jhash_nwords(lower_32_bits(word), upper_32_bits(word), 0, seed);
 }
 
 static __always_inline bool latency_tracker_entry_is(struct latency_tracker_entry *entry,
 						     const void *key)
 {
+	/* This saves the callers a test. */
+	if (!entry)
+		__builtin_unreachable();
 	/* Pairs with the release that publishes a new entry's key. */
 	return smp_load_acquire(&entry->word) == (unsigned long)key;
 }
@@ -410,9 +417,10 @@ static __always_inline void latency_tracker_end(struct latency_tracker *t,
 						struct task_struct *task, u64 now)
 {
 	u64 start = READ_ONCE(entry->start);
+	const struct latency_tracker_lane *lane = t->lane;
 
 	WRITE_ONCE(entry->start, 0);
-	if (unlikely(!latency_tracker_tally_usual(&t->lane[entry->kind], start, now)))
+	if (unlikely(!latency_tracker_tally_usual(lane + entry->kind, start, now)))
 		__latency_tracker_finish_entry(t, entry, task, start, now, 0);
 }
 

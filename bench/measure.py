@@ -39,13 +39,17 @@ def cost(work, tool):
 
 
 @contextlib.contextmanager
-def ours(*names, **knobs):
-    """Our trackers, with their events enabled. Gives the first."""
+def ours(*names, record_cmd=False, **knobs):
+    """Our trackers, with their events enabled. Gives the first.
+
+    While any event is enabled, ftrace by default hooks every switch and wakeup to note task
+    names. Our events carry their own, so that is off unless record_cmd is set.
+    """
     with contextlib.ExitStack() as stack:
         for name in names:
             insmod(name, **knobs)
             stack.callback(rmmod, name)
-        stack.callback(Trace().close)
+        stack.callback(Trace(record_cmd=record_cmd).close)
         yield Tracker(names[0])
 
 

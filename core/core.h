@@ -10,6 +10,7 @@
 #include <linux/workqueue.h>
 
 #include "latency_tracker.h"
+#include "wrapper/origin.h"
 
 #define LT_NR_STRIPES	64
 #define LT_CHUNK_BITS	9
@@ -79,6 +80,7 @@ struct lt_scratch {
 	u8 record[LT_RECORD_SIZE] __aligned(8);
 	struct latency_tracker_stack own;	/* the waiter's stack */
 	struct latency_tracker_stack other;
+	struct lt_origin origin;		/* where the core was called from */
 	bool unwound;
 	unsigned int stacks_lost;
 	size_t used;
@@ -183,8 +185,13 @@ extern const struct latency_tracker_probe lt_task_probes[];
 void lt_tasks_adopt(struct latency_tracker *t);
 
 /* probe.c */
-int lt_probes_attach(struct latency_tracker *t, const struct latency_tracker_probe *probes);
-void lt_probes_detach(struct latency_tracker *t, const struct latency_tracker_probe *probes);
+int lt_probes_attach(const char *name, const struct latency_tracker_probe *probes, void *data,
+		     int priority);
+void lt_probes_detach(const struct latency_tracker_probe *probes, void *data);
+
+/* clock.c */
+int lt_clock_join(struct latency_tracker *t);
+void lt_clock_leave(struct latency_tracker *t);
 
 /* knob.c, filter.c */
 void lt_knobs_publish(struct latency_tracker *t);

@@ -28,31 +28,34 @@ static struct tracepoint *find_tracepoint(const char *name)
 	return search.found;
 }
 
-static void detach_before(struct latency_tracker *t, const struct latency_tracker_probe *probes,
-			  const struct latency_tracker_probe *end)
+static void detach_before(const struct latency_tracker_probe *probes,
+			  const struct latency_tracker_probe *end, void *data)
 {
 	while (end-- > probes)
-		tracepoint_probe_unregister(find_tracepoint(end->tracepoint), end->function, t);
+		tracepoint_probe_unregister(find_tracepoint(end->tracepoint), end->function, data);
 }
 
-/* Attach all or none. */
-int lt_probes_attach(struct latency_tracker *t, const struct latency_tracker_probe *probes)
+/* Attach all or none, for the tracker called @name. Higher priorities run first. */
+int lt_probes_attach(const char *name, const struct latency_tracker_probe *probes, void *data,
+		     int priority)
 {
 	for (const struct latency_tracker_probe *p = probes; p && p->tracepoint; p++) {
 		struct tracepoint *tp = find_tracepoint(p->tracepoint);
-		int err = tp ? tracepoint_probe_register(tp, p->function, t) : -ENODEV;
+		int err = -ENODEV;
 
+		if (tp)
+			err = tracepoint_probe_register_prio(tp, p->function, data, priority);
 		if (err) {
-			pr_err("%s: cannot attach to tracepoint %s: %s\n", t->name, p->tracepoint,
+			pr_err("%s: cannot attach to tracepoint %s: %s\n", name, p->tracepoint,
 			       tp ? "out of memory" : "this kernel does not have it");
-			detach_before(t, probes, p);
+			detach_before(probes, p, data);
 			return err;
 		}
 	}
 	return 0;
 }
 
-void lt_probes_detach(struct latency_tracker *t, const struct latency_tracker_probe *probes)
+void lt_probes_detach(const struct latency_tracker_probe *probes, void *data)
 {
 	const struct latency_tracker_probe *end = probes;
 
@@ -60,7 +63,7 @@ void lt_probes_detach(struct latency_tracker *t, const struct latency_tracker_pr
 		return;
 	while (end->tracepoint)
 		end++;
-	detach_before(t, probes, end);
+	detach_before(probes, end, data);
 }
 
 static int register_first(struct kprobe *kp, struct kretprobe *rp, const char *const *names)

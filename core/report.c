@@ -107,6 +107,7 @@ struct latency_tracker_report *lt_report_open(struct latency_tracker *t, unsigne
 		latency_tracker_identify(&r->who, task);
 	scratch->used = 0;
 	scratch->unwound = false;
+	lt_origin_forget(&scratch->origin);
 	scratch->stacks_lost = 0;
 	return r;
 }

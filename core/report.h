@@ -95,6 +95,7 @@ void latency_tracker_identify(struct latency_tracker_who *who, struct task_struc
 
 __printf(2, 3) struct latency_tracker_text
 latency_tracker_printf(struct latency_tracker_report *r, const char *fmt, ...);
+struct latency_tracker_text latency_tracker_number(struct latency_tracker_report *r, u64 n);
 struct latency_tracker_text latency_tracker_escape(struct latency_tracker_report *r,
 						   const char *s, size_t max);
 struct latency_tracker_text latency_tracker_append(struct latency_tracker_report *r,

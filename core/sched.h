@@ -79,27 +79,47 @@ static inline bool latency_tracker_prio_admits(const struct latency_tracker_list
 	return latency_tracker_list_admits(list, max(task->prio, 0));
 }
 
+DECLARE_STATIC_KEY_FALSE(latency_tracker_clock_shared);
+DECLARE_PER_CPU(u64, latency_tracker_sched_time);
+
+/* latency_tracker_now(), but only for probes on sched_switch and sched_waking. */
+static __always_inline u64 latency_tracker_sched_now(void)
+{
+	if (static_branch_unlikely(&latency_tracker_clock_shared))
+		return this_cpu_read(latency_tracker_sched_time);
+	return latency_tracker_now();
+}
+
 /* The current task's entry, or NULL. */
 static __always_inline struct latency_tracker_entry *latency_tracker_own(struct latency_tracker *t)
 {
 	return latency_tracker_recall(t, LT_MEMO_RUNNING, current);
 }
 
-/* The entry of the task that is leaving this CPU, made now if need be; or NULL. */
+/* The entry of the task that is leaving this CPU, made now if need be. The idle task has none. */
 static __always_inline struct latency_tracker_entry *
 latency_tracker_leaving(struct latency_tracker *t, struct task_struct *prev)
 {
-	return latency_tracker_recall(t, LT_MEMO_RUNNING, prev) ?: latency_tracker_keep(t, prev);
+	struct latency_tracker_entry *entry = this_cpu_read(t->cpu->memo[LT_MEMO_RUNNING]);
+
+	if (likely(latency_tracker_entry_is(entry, prev)))
+		return entry;
+	return prev->pid ? __latency_tracker_find(t, prev) ?: latency_tracker_keep(t, prev) : NULL;
 }
 
 /* The entry of the task that is coming to this CPU, or NULL. */
 static __always_inline struct latency_tracker_entry *
 latency_tracker_arriving(struct latency_tracker *t, struct task_struct *next)
 {
-	struct latency_tracker_entry *entry = latency_tracker_recall(t, LT_MEMO_WOKEN, next);
+	struct latency_tracker_cpu __percpu *cpu = t->cpu;
+	struct latency_tracker_entry *entry = this_cpu_read(cpu->memo[LT_MEMO_WOKEN]);
 
-	if (likely(entry))
-		latency_tracker_remember(t, LT_MEMO_RUNNING, entry);
+	if (unlikely(!latency_tracker_entry_is(entry, next))) {
+		entry = next->pid ? __latency_tracker_find(t, next) : NULL;
+		if (!entry)
+			return NULL;
+	}
+	this_cpu_write(cpu->memo[LT_MEMO_RUNNING], entry);
 	return entry;
 }
 

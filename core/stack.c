@@ -48,6 +48,9 @@ static __always_inline void unwind(struct latency_tracker *t, struct task_struct
 	bool whole;
 
 	walk->leading = task == current && !regs;
+	/* The unwinder is slowest in modules, so spare it the frames of the core. */
+	if (walk->leading)
+		regs = lt_origin_regs(&this_cpu_ptr(lt_scratch)->origin);
 	walk->tracker = t->probes ? t->owner : NULL;
 	walk->stack->nr = 0;
 	whole = lt_unwind(task, regs, take_frame, walk);
@@ -212,6 +215,7 @@ static __always_inline u64 stash_walk(struct latency_tracker *t, struct task_str
 	if (latency_tracker_reentered())
 		return 0;
 	flags = lt_enter();
+	lt_origin_note(&this_cpu_ptr(lt_scratch)->origin);
 	scratch = this_cpu_ptr(lt_scratch);
 	walk = (struct walk){ .stack = &scratch->other, .brief = whole ? NULL : scratch->text };
 	unwind(t, task, regs, &walk);

@@ -82,7 +82,8 @@ static struct latency_tracker_text label_of(struct latency_tracker_report *r, un
 	case LT_BY_TASK:
 		label = latency_tracker_puts(r, "comm=");
 		latency_tracker_comm(r, r->who.comm);
-		latency_tracker_printf(r, " pid=%d", r->who.pid);
+		latency_tracker_puts(r, " pid=");
+		latency_tracker_number(r, r->who.pid);
 		return latency_tracker_extend(r, label);
 	case LT_BY_CGROUP:
 		return latency_tracker_printf(r, "cgroup=%llu", r->who.cgroup);

@@ -84,7 +84,7 @@ static void on_waking(void *data, struct task_struct *task)
 	latency_tracker_remember(&tracker, LT_MEMO_WOKEN, entry);
 	wait = latency_tracker_entry_priv(entry);
 	latency_tracker_note_waker(&wait->waker);
-	wait->woken = latency_tracker_now();
+	wait->woken = latency_tracker_sched_now();
 
 	start = READ_ONCE(entry->start);
 	if (unlikely(wait->woken - start >= READ_ONCE(tracker.threshold)) &&
@@ -96,21 +96,20 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 		      unsigned int prev_state)
 {
 	struct latency_tracker_entry *entry;
-	u64 now = latency_tracker_now();
+	u64 now = latency_tracker_sched_now();
+	unsigned int state = LT_PREEMPTED;
 
+	if (likely(latency_tracker_blocks(preempt, prev)))
+		state = latency_tracker_state(prev, prev_state);
 	if (unlikely(prev_state & TASK_DEAD)) {
 		latency_tracker_forget(&tracker, prev);
-	} else if (likely(prev->pid)) {
-		unsigned int state = LT_PREEMPTED;
-
-		if (latency_tracker_blocks(preempt, prev))
-			state = latency_tracker_state(prev, prev_state);
+	} else {
 		entry = latency_tracker_leaving(&tracker, prev);
 		if (likely(entry))
 			latency_tracker_begin(entry, state, now);
 	}
 
-	entry = likely(next->pid) ? latency_tracker_arriving(&tracker, next) : NULL;
+	entry = latency_tracker_arriving(&tracker, next);
 	if (likely(entry)) {
 		latency_tracker_end(&tracker, entry, next, now);
 		((struct wait *)latency_tracker_entry_priv(entry))->woken = 0;
@@ -164,7 +163,8 @@ static struct latency_tracker_text chain_text(struct latency_tracker_report *r, 
 			latency_tracker_puts(r, "<-");
 		if (chain[i].context == LT_CONTEXT_TASK) {
 			latency_tracker_comm(r, chain[i].comm);
-			latency_tracker_printf(r, ":%d", chain[i].pid);
+			latency_tracker_puts(r, ":");
+			latency_tracker_number(r, chain[i].pid);
 		} else {
 			latency_tracker_puts(r, contexts[chain[i].context]);
 		}
@@ -217,6 +217,7 @@ static struct latency_tracker tracker = {
 	.threshold = 100 * NSEC_PER_MSEC,
 	.keys = LT_KEYS_TASK,
 	.priv_size = sizeof(struct wait),
+	.shares_clock = true,
 	.kinds = latency_tracker_states,
 	.kinds_off = BIT(LT_PARKED),
 	.idle_kinds = BIT(LT_SLEEPING) | BIT(LT_PARKED),

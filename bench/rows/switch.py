@@ -15,8 +15,13 @@ def measure():
             tool, peer_cost(FAIR, tool), share)
         row(f'{name}: the same among 2,000 tasks', cost(CROWD, ours(name)),
             'ours among 2', few, '1.1')
+        row(f"{name}: a switch, with ftrace's record-cmd", cost(SWITCH, ours(name, record_cmd=True)),
+            tool, peer_cost(SWITCH, tool), share)
     row('offcpu: a report with both stacks', cost(SWITCH, ours('offcpu', threshold=0, max_rate=0)),
         'offcputime', peer_cost(SWITCH, 'offcputime'), '1.5')
     row('all five: a switch', cost(SWITCH, ours(*MAIN_TRACKERS)),
         'runqslower', peer_cost(SWITCH, 'runqslower'), '1/2')
+    row("all five: a switch, with ftrace's record-cmd",
+        cost(SWITCH, ours(*MAIN_TRACKERS, record_cmd=True)),
+        'runqslower', peer_cost(SWITCH, 'runqslower'), '2/3')
     row('all five with tracking_on=0', cost(SWITCH, ours(*MAIN_TRACKERS, tracking_on=0)), limit=2)

@@ -132,7 +132,8 @@ class Result(unittest.TestResult):
         print('start', test.id(), flush=True)
 
     def addError(self, test, error):
-        self.faults.append(''.join(traceback.format_exception(*error))[-6000:])
+        frames = [f for f in traceback.format_tb(error[2]) if '/unittest/' not in f]
+        self.faults.append(''.join(frames) + f'{error[0].__name__}: {error[1]}'[:4000])
 
     addFailure = addError
 

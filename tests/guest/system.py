@@ -121,11 +121,13 @@ def parse_events(text):
 class Trace:
     """An ftrace instance, with all of our events enabled unless others are named."""
 
-    def __init__(self, *events, size_kb=2048):
+    def __init__(self, *events, size_kb=2048, record_cmd=True):
         self.path = TRACEFS / 'instances' / f'test-{id(self)}'
         self.path.mkdir()
         write(self.path / 'trace_clock', 'mono')
         write(self.path / 'buffer_size_kb', size_kb)
+        if not record_cmd:
+            write(self.path / 'trace_options', 'norecord-cmd')
         for event in events or ('latency_tracker',):
             write(self.path / 'events' / event / 'enable', 1)
 

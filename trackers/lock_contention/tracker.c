@@ -261,17 +261,19 @@ static noinline bool wants_release(struct latency_tracker_entry *entry, struct t
 
 static noinline void waking_waiter(struct task_struct *task)
 {
-	struct latency_tracker_entry *entry = latency_tracker_find(&lock_tracker, task);
-	u64 start = entry ? READ_ONCE(entry->start) : 0, now;
+	struct latency_tracker_entry *entry;
 	struct wait *wait;
+	u64 start, now;
 
+	entry = latency_tracker_recall(&lock_tracker, LT_MEMO_RUNNING, task);
+	start = entry ? READ_ONCE(entry->start) : 0;
 	if (!start)
 		return;
 	latency_tracker_remember(&lock_tracker, LT_MEMO_RUNNING, entry);
 	wait = wait_of(entry);
 	if (wait->owner.task != current)
 		return;
-	now = latency_tracker_now();
+	now = latency_tracker_sched_now();
 	if (unlikely(now - start >= READ_ONCE(lock_tracker.threshold)) &&
 	    wants_release(entry, task, start, now)) {
 		wait->owner_stack = latency_tracker_stash_stack(&lock_tracker);

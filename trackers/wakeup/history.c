@@ -27,7 +27,6 @@ static struct epitaph {
 } epitaphs[NR_EPITAPHS];
 
 DEFINE_PER_CPU_ALIGNED(struct irq_clock, wakeup_irq_clock);
-DEFINE_PER_CPU(u64, wakeup_nr_marks);
 struct marks __percpu *wakeup_marks __read_mostly;
 static struct legs __percpu *legs __read_mostly;
 
@@ -96,16 +95,14 @@ void history_switch_softirq(struct task_struct *next)
 
 static void mark_cpu(unsigned int cpu, unsigned long what)
 {
-	u64 now = latency_tracker_now();
-
-	add_mark(per_cpu_ptr(wakeup_marks, cpu), per_cpu_ptr(&wakeup_nr_marks, cpu), now,
-		 irq_time_of(cpu, now), what);
+	add_mark(per_cpu_ptr(wakeup_marks, cpu), latency_tracker_now(),
+		 READ_ONCE(per_cpu(wakeup_irq_clock, cpu).value), what);
 }
 
 u64 history_length(unsigned int cpu)
 {
 	/* Pairs with add_mark(). */
-	return smp_load_acquire(per_cpu_ptr(&wakeup_nr_marks, cpu));
+	return smp_load_acquire(&per_cpu_ptr(wakeup_marks, cpu)->count);
 }
 
 /* Read a CPU's nth mark, counting from 1; the 0th is how it began. False if overwritten. */
@@ -119,6 +116,7 @@ bool history_mark(unsigned int cpu, u64 n, struct mark *mark)
 		return pid != UNKNOWN_PID;
 	}
 	*mark = (struct mark){ READ_ONCE(from->time), READ_ONCE(from->irq), READ_ONCE(from->what) };
+	mark->irq = irq_time(mark->irq, mark->time);
 	/* Pairs with the smp_wmb() in add_mark(). */
 	smp_rmb();
 	return history_length(cpu) - n < NR_MARKS - 1;
@@ -250,7 +248,7 @@ void history_reset_cpu(unsigned int cpu)
 	clock->outermost = IRQ_NONE_OPEN;
 	if (cpu_online(cpu)) {
 		WRITE_ONCE(per_cpu(first_pid, cpu), UNKNOWN_PID);
-		WRITE_ONCE(per_cpu(wakeup_nr_marks, cpu), 0);
+		WRITE_ONCE(per_cpu_ptr(wakeup_marks, cpu)->count, 0);
 	} else {
 		mark_cpu(cpu, MARK_SWITCH);
 	}

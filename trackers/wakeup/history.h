@@ -24,11 +24,12 @@ enum mark_type {
 /* A change on a CPU, written under its runqueue lock. */
 struct mark {
 	u64 time;
-	u64 irq;		/* see irq_time() */
+	u64 irq;		/* the clock; history_mark() turns it into irq_time() */
 	unsigned long what;
 };
 
 struct marks {
+	u64 count;
 	struct mark mark[NR_MARKS];
 };
 
@@ -66,7 +67,6 @@ struct irq_clock {
 };
 
 DECLARE_PER_CPU_ALIGNED(struct irq_clock, wakeup_irq_clock);
-DECLARE_PER_CPU(u64, wakeup_nr_marks);
 extern struct marks __percpu *wakeup_marks;
 
 /*
@@ -83,29 +83,27 @@ static __always_inline u64 irq_time_of(unsigned int cpu, u64 now)
 	return irq_time(READ_ONCE(per_cpu(wakeup_irq_clock, cpu).value), now);
 }
 
-static __always_inline void add_mark(struct marks *marks, u64 *count, u64 now, u64 irq,
-				     unsigned long what)
+static __always_inline void add_mark(struct marks *marks, u64 now, u64 clock, unsigned long what)
 {
-	u64 n = *count;
+	u64 n = marks->count;
 	struct mark *mark = &marks->mark[n % NR_MARKS];
 
 	/* The last count must be seen before a mark that it makes stale; see history_mark(). */
 	smp_wmb();
 	WRITE_ONCE(mark->time, now);
-	WRITE_ONCE(mark->irq, irq);
+	WRITE_ONCE(mark->irq, clock);
 	WRITE_ONCE(mark->what, what);
 	/* Pairs with history_length(). */
-	smp_store_release(count, n + 1);
+	smp_store_release(&marks->count, n + 1);
 }
 
 void history_switch_softirq(struct task_struct *next);
 
 static __always_inline void history_switch(struct task_struct *next, u64 now)
 {
-	/* Only on PREEMPT_RT can a switch fall inside a softirq. */
-	add_mark(this_cpu_ptr(wakeup_marks), this_cpu_ptr(&wakeup_nr_marks), now,
-		 irq_time(__this_cpu_read(wakeup_irq_clock.value), now),
+	add_mark(this_cpu_ptr(wakeup_marks), now, __this_cpu_read(wakeup_irq_clock.value),
 		 (unsigned long)next->pid * MARK_TYPES + MARK_SWITCH);
+	/* Only there can a switch fall inside a softirq. */
 	if (IS_ENABLED(CONFIG_PREEMPT_RT))
 		history_switch_softirq(next);
 }

@@ -54,7 +54,8 @@ static __always_inline void wake(struct task_struct *task, enum reason reason)
 	latency_tracker_remember(&tracker, LT_MEMO_WOKEN, entry);
 	wait = latency_tracker_entry_priv(entry);
 	latency_tracker_note_waker(&wait->waker);
-	begin(entry, task, reason, latency_tracker_now());
+	begin(entry, task, reason,
+	      reason == NEW ? latency_tracker_now() : latency_tracker_sched_now());
 }
 
 static void on_waking(void *data, struct task_struct *task)
@@ -89,7 +90,7 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 		      unsigned int prev_state)
 {
 	struct latency_tracker_entry *entry;
-	u64 now = latency_tracker_now();
+	u64 now = latency_tracker_sched_now();
 
 	if (unlikely(prev_state & TASK_DEAD)) {
 		history_exit(prev, now);
@@ -98,13 +99,13 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 		entry = latency_tracker_recall(&tracker, LT_MEMO_RUNNING, prev);
 		if (entry && unlikely(READ_ONCE(entry->start)))
 			drop_phantom(entry, prev);
-	} else if (prev->pid) {
+	} else {
 		entry = latency_tracker_leaving(&tracker, prev);
 		if (likely(entry))
 			begin(entry, prev, PREEMPTED, now);
 	}
 
-	entry = likely(next->pid) ? latency_tracker_arriving(&tracker, next) : NULL;
+	entry = latency_tracker_arriving(&tracker, next);
 	if (likely(entry))
 		latency_tracker_end(&tracker, entry, next, now);
 	history_switch(next, now);
@@ -225,6 +226,7 @@ static struct latency_tracker tracker = {
 	.timeout = NSEC_PER_SEC,
 	.keys = LT_KEYS_TASK,
 	.priv_size = sizeof(struct wait),
+	.shares_clock = true,
 	.kinds = reasons,
 	.groups = groups,
 	.probes = probes,
