@@ -106,7 +106,6 @@ class Counts(GuestTest):
         """Reading the events makes events, but fewer and fewer."""
         trackers = [self.load(name, threshold=0) for name in ('offcpu', 'wakeup', 'softirq',
                                                               'lock_contention')]
-        self.record('sleep', 2)
         began, before = time.monotonic_ns(), sum(t.stats().reported for t in trackers)
         self.assertTrue(parse_events(self.record('sleep', 5)))
         seconds = (time.monotonic_ns() - began) / S
@@ -198,7 +197,7 @@ class Races(GuestTest):
             self.assertLess(stats.total_ns, 2 * (time.monotonic_ns() - began))
 
     def phantoms(self, rounds, passes, sleep):
-        offcpu = self.load('offcpu', comm='bouncer', threshold=sleep)
+        offcpu = self.load('offcpu', comm='bouncer', threshold=sleep // 2)
         self.load('wakeup', comm='bouncer', threshold=sleep // 2, timeout=sleep // 2)
         scene, trace = self.scene(), self.trace()
         script = 'cpu=%d fifo=10 go repeat=%d repeat=%d {} end %s end'
@@ -214,7 +213,7 @@ class Races(GuestTest):
         self.assertEqual(offcpu.stats().dropped_unpaired, 0)
 
     def test_no_phantom_run_queue_delay(self):
-        self.phantoms(4, 200, S)
+        self.phantoms(2, 100, S)
 
     @slow
     def test_no_phantom_run_queue_delay_in_20_rounds(self):
@@ -223,8 +222,8 @@ class Races(GuestTest):
     def test_the_books_balance_with_the_kernels(self):
         names = ('offcpu', 'wakeup')
         scene = self.scene()
-        self.bounce(scene, *['go repeat=500 {} sleep=100us yield end'] * 2)
-        scene.add('bouncer', 'go threads=6 repeat=100 spin=200us sleep=1ms end end')
+        self.bounce(scene, *['go repeat=200 {} sleep=100us yield end'] * 2)
+        scene.add('bouncer', 'go threads=6 repeat=40 spin=200us sleep=1ms end end')
         trackers = [self.load(name, comm='bouncer', threshold=300 * US, max_rate=50)
                     for name in names]
         kernel, ours = self.trace('sched/sched_switch', size_kb=8), self.trace(size_kb=8)

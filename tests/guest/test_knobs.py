@@ -100,11 +100,12 @@ class FilterTest(GuestTest):
 class Filters(FilterTest):
     def test_pid_is_a_thread_or_a_process(self):
         tracker, scene = self.load('offcpu'), self.scene()
-        family = scene.add('family', 'threads=1 end go threads=2 futex=200ms end')
+        family = scene.add('family', 'go threads=2 futex=200ms end')
         single = scene.add('single', 'go futex=200ms')
         scene.add('other', 'go futex=200ms')
         tracker['pid'] = f'{family.pid},{single.pid}'
-        self.assertEqual(self.sleepers(tracker, scene), ['family', 'family', 'single'])
+        # The main thread waits for the other two.
+        self.assertEqual(self.sleepers(tracker, scene), ['family'] * 3 + ['single'])
 
     def test_comm(self):
         tracker = self.load('offcpu', comm=r'web-*,a\x20b,a-name-of-more-than-15-bytes')

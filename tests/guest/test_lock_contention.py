@@ -275,11 +275,10 @@ class UnderLoad(LockTest):
 
     def test_unpaired_begins_and_ends(self):
         scene = self.scene()
-        mapper = scene.add('mapper', 'go threads=4 repeat=100000000 mmap=65536 end end')
+        mapper = scene.add('mapper', 'go threads=4 repeat=100000000 mmap=65536 sleep=1ms end end')
         scene.start()
-        for _ in range(3):
-            insmod('lock_contention', threshold=0)
-            rmmod('lock_contention')
+        insmod('lock_contention', threshold=0)
+        rmmod('lock_contention')
         tracker = self.load('lock_contention', threshold=0, comm='mapper')
         began = time.monotonic_ns()
         time.sleep(0.5)

@@ -226,9 +226,9 @@ class AcrossCpus(WakeupTest):
 
     def test_pending_shows_a_starved_task_from_before_the_load(self):
         scene = self.scene()
-        victim = scene.add('victim', 'cpu=1 fifo=10 go at=2ms')
+        victim = scene.add('victim', 'cpu=1 fifo=10 go at=10ms')
         tracker = self.load('wakeup', tracking_on=0)
-        hog = scene.add('hog', 'cpu=1 fifo=50 go until=400ms')
+        hog = scene.add('hog', 'cpu=1 fifo=50 go at=8ms until=400ms')
         late = scene.add('late', 'cpu=1 fifo=10 go at=200ms')
         self.pin(0)
         scene.start()

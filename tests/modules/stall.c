@@ -172,6 +172,12 @@ static struct action {
 	ACTION(mutex_interruptible), ACTION(semaphore_timeout), ACTION(interrupt),
 };
 
+/* Threads that share an ordinary file take turns to write to it. */
+static int action_open(struct inode *inode, struct file *file)
+{
+	return simple_open(inode, file) ?: stream_open(inode, file);
+}
+
 static ssize_t action_write(struct file *file, const char __user *text, size_t len, loff_t *pos)
 {
 	struct action *action = file->private_data;
@@ -186,7 +192,7 @@ static ssize_t action_write(struct file *file, const char __user *text, size_t l
 
 static const struct file_operations action_fops = {
 	.owner = THIS_MODULE,
-	.open = simple_open,
+	.open = action_open,
 	.write = action_write,
 };
 
