@@ -43,7 +43,7 @@ bench:
 	@scripts/deps.sh guest bench
 	@$(MAKE) -s programs
 	@scripts/build.sh $(KERNEL)
-	@scripts/guest.sh -i -c 1 -t 3600 $(KERNEL) python3 -B bench/bench.py $(ROWS)
+	@python3 -B bench/bench.py --boot $(KERNEL) $(ROWS)
 
 # The workloads that guests run. Static, so that starting one waits for no file.
 BIN := build/bin
