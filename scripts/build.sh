@@ -20,5 +20,5 @@ rsync -rtm --delete --exclude=/build --exclude=/cli --exclude='.*' --exclude='*.
 if [ "$(kernel_field "$name" 2)" = arm64 ]; then
 	make -s -C "$TOP" programs BIN=build/bin/arm64 CC=aarch64-linux-gnu-gcc
 fi
-make -s -j"$(nproc)" -C "$kernel/build" M="$out" LT_TESTS=m W=1 KCFLAGS=-Werror \
+make -s -j"$(nproc)" -C "$kernel/build" M="$out" LT_TESTS=m W=1 KCFLAGS='-Werror -g0' \
 	CONFIG_DEBUG_INFO_BTF_MODULES= "${@:2}" modules
