@@ -28,7 +28,7 @@ static const struct {
 	[THERMAL] = { "thermal", LT_RQ_AVG_THERMAL },
 };
 
-/* What a sample says; -1 is a value that is not kept. It has no padding. */
+/* What a sample says; -1 is a value that is not kept. */
 struct sample {
 	s64 load_avg;
 	int runnable_avg;
@@ -51,10 +51,15 @@ static struct latency_tracker_stream streams[NR_SIGNALS] = {
 /* The last that went out about each CPU, under its runqueue's lock. A task's is in its entry. */
 static DEFINE_PER_CPU(struct sample, last_samples[NR_CLASSES]);
 
+/* Most samples do, and memcmp() would cost several times as much as the rest of the probe. */
 static __always_inline bool repeats(const struct sample *a, const struct sample *b)
 {
 	return a->util_est.value == b->util_est.value && a->util_avg == b->util_avg &&
-	       !memcmp(a, b, sizeof(*a));
+	       a->load_avg == b->load_avg && a->runnable_avg == b->runnable_avg &&
+	       a->util_est.enqueued == b->util_est.enqueued &&
+	       a->util_est.ewma == b->util_est.ewma && a->clamps.min == b->clamps.min &&
+	       a->clamps.max == b->clamps.max && a->cpu == b->cpu && a->running == b->running &&
+	       a->session == b->session;
 }
 
 static bool emit_task(struct task_struct *task, const struct sample *sample)
@@ -120,11 +125,25 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 		end_task(prev);
 }
 
+static __always_inline bool emit_cpu(enum load_class class, const struct sample *sample)
+{
+	struct lt_cpu_load event = {
+		.class = latency_tracker_text(classes[class].name),
+		.load_avg = sample->load_avg,
+		.runnable_avg = sample->runnable_avg,
+		.util_avg = sample->util_avg,
+		.util_est = sample->util_est.value,
+		.uclamp_min = sample->clamps.min,
+		.uclamp_max = sample->clamps.max,
+	};
+
+	return latency_tracker_sample(&streams[CPU_LOAD], NULL, sample->cpu, &event.head);
+}
+
 static __always_inline void sample_cpu(struct rq *rq, enum load_class class)
 {
 	const struct sched_avg *avg = lt_member(rq, classes[class].avg);
 	struct sample sample = { .cpu = lt_member_value(rq, LT_RQ_CPU) }, *last;
-	struct lt_cpu_load event;
 
 	if (!avg || sample.cpu < 0)
 		return;
@@ -139,17 +158,7 @@ static __always_inline void sample_cpu(struct rq *rq, enum load_class class)
 	sample.util_est.value = class == CFS ? lt_util_est(avg).value : -1;
 	sample.clamps = lt_rq_clamps(rq);
 	last = per_cpu_ptr(&last_samples[class], sample.cpu);
-	if (repeats(&sample, last))
-		return;
-
-	event.class = latency_tracker_text(classes[class].name);
-	event.load_avg = sample.load_avg;
-	event.runnable_avg = sample.runnable_avg;
-	event.util_avg = sample.util_avg;
-	event.util_est = sample.util_est.value;
-	event.uclamp_min = sample.clamps.min;
-	event.uclamp_max = sample.clamps.max;
-	if (latency_tracker_sample(&streams[CPU_LOAD], NULL, sample.cpu, &event.head))
+	if (!repeats(&sample, last) && emit_cpu(class, &sample))
 		*last = sample;
 }
 
