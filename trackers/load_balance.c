@@ -53,17 +53,14 @@ struct hook {
 	unsigned long missed;		/* of the probe's misses, those that are counted */
 };
 
-#define HOOK(which, names...) \
-	{ .phase = (which), .functions = (const char *const []){ names, NULL } }
-
 static struct hook hooks[NR_PHASES] = {
-	[NOHZ] = HOOK(NOHZ, LT_NOHZ_FUNCTIONS),
-	[SOFTIRQ] = HOOK(SOFTIRQ, LT_SOFTIRQ_FUNCTIONS),
-	[DOMAINS] = HOOK(DOMAINS, LT_DOMAINS_FUNCTIONS),
-	[NEWIDLE] = HOOK(NEWIDLE, LT_NEWIDLE_FUNCTIONS),
-	[ATTEMPT] = HOOK(ATTEMPT, LT_ATTEMPT_FUNCTIONS),
-	[BALANCE_FAIR] = HOOK(BALANCE_FAIR, LT_BALANCE_FUNCTIONS),
-	[PICK_NEXT] = HOOK(PICK_NEXT, LT_PICK_FUNCTIONS),
+	[NOHZ] = { .phase = NOHZ, .functions = LT_NOHZ_FUNCTIONS },
+	[SOFTIRQ] = { .phase = SOFTIRQ, .functions = LT_SOFTIRQ_FUNCTIONS },
+	[DOMAINS] = { .phase = DOMAINS, .functions = LT_DOMAINS_FUNCTIONS },
+	[NEWIDLE] = { .phase = NEWIDLE, .functions = LT_NEWIDLE_FUNCTIONS },
+	[ATTEMPT] = { .phase = ATTEMPT, .functions = LT_ATTEMPT_FUNCTIONS },
+	[BALANCE_FAIR] = { .phase = BALANCE_FAIR, .functions = LT_BALANCE_FUNCTIONS },
+	[PICK_NEXT] = { .phase = PICK_NEXT, .functions = LT_PICK_FUNCTIONS },
 };
 
 static struct latency_tracker tracker;
@@ -246,7 +243,7 @@ static void stop(void)
 
 static int apply_phases(const struct latency_tracker_knob *knob)
 {
-	return hooked ? start() : 0;
+	return latency_tracker_on(&tracker) ? start() : 0;
 }
 
 static void show_stats(struct seq_file *m)
