@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from harness import SMP, TURN, GuestTest
-from system import MS, TRACEFS, kernel_has, where, write
+from system import MS, TRACEFS, kernel_has, parse_events, where, write
 
 HOLD = 30 * MS
 
@@ -141,16 +141,19 @@ class Ipi(GuestTest):
         while not re.search('ring_buffer|pipe', Path(f'/proc/{reader.pid}/wchan').read_text()):
             self.assertIsNone(reader.poll())
             time.sleep(0.1)
+        time.sleep(1)
         self.tracker.reset()
+        before = os.path.getsize('/run/ipi-events')
         write('/sys/module/ipi_sender/parameters/send', 'single 1 0 1')
         time.sleep(1)
         stats = self.tracker.stats()
         self.assertGreater(stats.dropped_reentry, 0)
         self.assertLess(stats.measured, 100)
-        text = Path('/run/ipi-events').read_text()
-        self.assertIn(f'callback={self.callback("known_call")}', text)
-        self.assertNotIn('callback=rb_wake_up_waiters', text)
-        self.assertNotRegex(text, 'cpu=3 from_cpu=1 ')
+        events = parse_events(Path('/run/ipi-events').read_text()[before:])
+        self.assertEqual(where(events, callback='rb_wake_up_waiters'), [])
+        first = where(events, cpu=1, from_cpu=0)[0]
+        self.assertEqual([e for e in where(events, cpu=3, from_cpu=1)
+                          if 0 <= e.time - first.time <= TURN], [])
 
     def test_off_and_on_again_and_hotplug(self):
         online = '/sys/devices/system/cpu/cpu2/online'

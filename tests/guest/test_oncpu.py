@@ -192,7 +192,7 @@ class Hardware(OncpuTest):
               'kind=+0($arg1):u32 config=+8($arg1):u64')
         self.addCleanup(write, TRACEFS / 'kprobe_events', '')
         self.fake_pmu()
-        tracker, trace = self.load('oncpu'), self.trace('oncpu/open')
+        tracker, trace = self.load('oncpu', cpus=0), self.trace('oncpu/open')
         for i in range(0, len(names), 2):
             tracker['counters'] = ','.join(names[i:i + 2])
         found = re.findall(r'kind=(\d+) config=(\d+)', trace.text())

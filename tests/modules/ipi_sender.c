@@ -109,8 +109,8 @@ static noinline void send_local_work(void)
 	set_deadline();
 	wait_for_deadline();
 	local_irq_enable();
-	/* Keeps this frame on the stack. */
-	barrier();
+	/* The interrupt may come an instruction late, and must find this frame. */
+	cpu_relax();
 }
 
 static void play(void (*send)(void))
