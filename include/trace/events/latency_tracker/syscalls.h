@@ -9,5 +9,13 @@
 		as##_TEXT(state)						\
 		as##_HEAD(TEXT, stack))
 
+#define LT_SYSCALLS_TIMEOUT(as)							\
+	LT_LIST(LT_TASK_WAIT(as)						\
+		as##_INT(nr)							\
+		as##_INT(compat)						\
+		as##_TEXT(state)						\
+		as##_HEAD(TEXT, stack))
+
 #define LT_SYSCALLS_EVENTS(as)							\
-	LT_LIST(as##_EVENT(syscalls_latency, LT_SYSCALLS_LATENCY))
+	LT_LIST(as##_EVENT(syscalls_latency, LT_SYSCALLS_LATENCY)		\
+		as##_EVENT(syscalls_timeout, LT_SYSCALLS_TIMEOUT))
