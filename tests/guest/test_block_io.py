@@ -140,7 +140,8 @@ class BlockIo(GuestTest):
         self.write(self.open(disk.path, os.O_DIRECT | os.O_DSYNC))
         event = self.one(self.events(), op='write')
         self.assertEqual((event.pid, event.bytes), (os.getpid(), BLOCK))
-        self.assertNear(event.device_ns, 100 * MS)
+        # Newer kernels send the flush as a request of its own.
+        self.assertNear(sum(event.device_ns for event in self.events()), 100 * MS)
 
     def test_error(self):
         disk = self.disk(50 * MS, badblocks='+80-87')

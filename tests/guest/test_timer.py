@@ -111,8 +111,8 @@ class Timer(GuestTest):
         ours = sorted(event.delay_ns for event in self.events())
         self.assertEqual((len(theirs), len(ours)), (200, 200))
         self.assertGreater(theirs[-1], MS)
-        # In its first round cyclictest takes page faults before it reads the clock.
-        apart = [(one, other) for one, other in zip(ours, theirs) if abs(one - other) > 30 * US]
-        self.assertLessEqual(len(apart), 1, apart)
+        # cyclictest rounds down, and also counts any page fault or tick on its way back.
+        more = sorted(other - one for one, other in zip(ours, theirs))
+        self.assertTrue(more[0] > -2 * US and more[190] < 15 * US and more[-1] < 150 * US, more)
         for low, high, count, _ in tracker.histogram():
             self.assertEqual(count, sum(low <= delay <= high for delay in ours))
