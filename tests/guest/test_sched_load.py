@@ -42,7 +42,8 @@ class LoadTest(GuestTest):
 
 class Signals(LoadTest):
     def test_a_spinner_nears_1024_and_ends_in_zeros(self):
-        trace = self.play('go spin=250ms')
+        # A debug kernel's own threads would otherwise take a twentieth of the CPU.
+        trace = self.play('go spin=250ms', wrapper=('nice', '-n', '-20'))
         events = trace.events('task_load')
         self.assertEqual({(e.comm, e.pid, e.tgid, e.cpu) for e in events},
                          {('subject', self.actor.pid, self.actor.pid, 0)})
