@@ -152,7 +152,9 @@ void explain_cause(struct buf *to, const struct event *event)
 		clause(to, "waiting for a ", event_text(event, K_OP));
 		clause(to, " on ", event_text(event, K_DEVICE));
 	} else if (event_has(event, K_CALLBACK)) {
-		buf_puts(to, "an IPI on its way");
+		buf_puts(to, "an IPI");
+		clause(to, " of type ", event_text(event, K_TYPE));
+		buf_puts(to, " on its way");
 		clause(to, " to ", event_text(event, K_CALLBACK));
 	} else if (str_is(tracker, "timer")) {
 		buf_puts(to, "running late after a timer");

@@ -124,7 +124,7 @@ static bool check_module(const char *name)
 
 static void take(const struct event *event)
 {
-	if (event->schema->role == ROLE_STALL && !seen) {
+	if (event->schema->role == ROLE_STALL && kind_is_idle(event_kind(event)) && !seen) {
 		seen = true;
 		say(GOOD, "a sleep of " SLEEP " s was reported:\n");
 		explain(&out, event);

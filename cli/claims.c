@@ -89,9 +89,9 @@ static void read_claim(const char *path)
 static void remove_stale_instances(void)
 {
 	struct list paths = {};
-	const char *tracefs;
+	const char *tracefs = tracefs_tracing_dir();
 
-	if (tracefs_tracing_dir_is_mounted(false, &tracefs) > 0)
+	if (tracefs)
 		list_glob(&paths, "%s/instances/" INSTANCE_PREFIX "[0-9]*", tracefs);
 	for (size_t i = 0; i < paths.count; i++) {
 		char *pid = format("%d", atoi(basename(paths.item[i]) + strlen(INSTANCE_PREFIX)));

@@ -183,15 +183,19 @@ static void stage(const char *file, const char *text)
 	free(path);
 }
 
-static void stage_copy(char *file)
+/* Returns whether the file prints kernel addresses by name. */
+static bool stage_copy(char *file)
 {
 	char *text = file_read("%s/%s", tracefs_tracing_dir(), file);
+	bool symbols;
 
 	if (!text)
 		die("cannot read %s in tracefs: %m", file);
 	stage(file, text);
+	symbols = strcasestr(text, "%ps") || strcasestr(text, "%pf");
 	free(text);
 	free(file);
+	return symbols;
 }
 
 /* Out of reach of a second Ctrl-C, which would lose the recording. */
@@ -218,7 +222,7 @@ static void trace_cmd(const struct list *words)
 	free(log);
 }
 
-static void restore(struct list *words, const char *output)
+static void begin_command(struct list *words, const char *output)
 {
 	list_split(words, "trace-cmd,restore,-o");
 	list_add(words, str(output));
@@ -231,10 +235,11 @@ static void add_option(struct list *words, const char *option, const char *value
 }
 
 /* trace-cmd is shown a tracefs with only the events in use, and the note. */
-void datfile_finish(const struct ring *ring, struct str cmdlines, bool symbols)
+void datfile_finish(const struct ring *ring, struct str cmdlines)
 {
 	char *head = format("%s/head", claims_scratch()), *text = format(note_format, NOTE_ID);
 	struct list words = {};
+	bool symbols = false;
 
 	stage("events/" SYSTEM "/" NOTE_EVENT "/format", text);
 	stage("saved_cmdlines", cmdlines.s);
@@ -244,17 +249,17 @@ void datfile_finish(const struct ring *ring, struct str cmdlines, bool symbols)
 	stage_copy(format("printk_formats"));
 	stage_copy(format("trace_clock"));
 	for (size_t i = 0; i < ring->events.count; i++)
-		stage_copy(format("events/%s/format", ring->events.item[i]));
-	restore(&words, head);
+		symbols |= stage_copy(format("events/%s/format", ring->events.item[i]));
+	begin_command(&words, head);
 	add_option(&words, "-ct", claims_scratch());
-	/* Our stacks are text, so only other events need the kernel's addresses in the file. */
+	/* Our stacks are text, so few recordings need the kernel's addresses in the file. */
 	add_option(&words, "-k", symbols ? "/proc/kallsyms" : "");
 	trace_cmd(&words);
 	list_free(&words);
 	free(text);
 
 	output_open(target, 0600);
-	restore(&words, output_path());
+	begin_command(&words, output_path());
 	add_option(&words, "-i", head);
 	for (int i = 0; i < nr_streams; i++) {
 		flush(&streams[i]);

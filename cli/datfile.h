@@ -13,7 +13,7 @@ void datfile_open(const char *path, int nr_cpus);
 void datfile_add(const struct event *event);
 void datfile_note(const struct event *at, struct str line);
 void datfile_gap(int cpu, u64 missing);
-void datfile_finish(const struct ring *ring, struct str cmdlines, bool symbols);
+void datfile_finish(const struct ring *ring, struct str cmdlines);
 
 /* tasks.c */
 void tasks_scan(void);

@@ -164,7 +164,7 @@ struct schema *schema_get(struct buf *signature, bool derive)
 			str_dup(bytes(schema->name, strrchr(schema->name, '_') - schema->name));
 	else
 		schema->tracker = schema->role == ROLE_SAMPLE ? "sched_load" : "";
-	if (derive && schema->role <= ROLE_SAMPLE)
+	if (derive)
 		add_name_fields(schema);
 	for (int key = 0; key < NR_KEYS; key++)
 		schema->at[key] = field_index(schema, key_names[key]);

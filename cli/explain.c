@@ -124,7 +124,8 @@ static void others(struct buf *to, const struct event *event)
 	}
 	line(to, !blamed ? "meanwhile" : event_has(event, K_OWNER_PID) ? "owner" : "culprit");
 
-	if (event_has(event, K_IDLE_CPU) && (s64)event_number(event, K_IDLE_CPU) >= 0)
+	if (event_has(event, K_IDLE_CPU) && (s64)event_number(event, K_IDLE_CPU) >= 0 &&
+	    !str_is(event_text(event, K_CAUSE), "throttled"))
 		buf_printf(&words, "CPU %lld was idle", event_number(event, K_IDLE_CPU));
 	line(to, "meanwhile");
 

@@ -134,8 +134,6 @@ bool filter_passes(const struct event *event)
 {
 	if (event->schema->role > ROLE_SAMPLE)
 		return true;
-	if (event_is_wait(event) && event_number(event, K_DELAY_NS) < options.threshold)
-		return false;
 	return filter_has_cpu(event_number(event, K_CPU)) &&
 	       (!filter_on_tasks() || task_passes(event));
 }

@@ -24,11 +24,14 @@ static void put_piece(struct str piece)
 	while (count < MAX_FRAMES && str_next(&piece, "<-", &frames[count]))
 		count++;
 	while (count--) {
-		struct str frame = frames[count];
-		/* flamegraph.pl takes a number after a space for a weight. */
-		bool numeric = frame.len && strchr("0123456789.", frame.s[frame.len - 1]);
+		size_t start = out.len;
 
-		text_show(&out, frame, numeric ? "; " : ";");
+		text_show(&out, frames[count], ";");
+		/* flamegraph.pl takes a number after a space for a weight. */
+		if (out.len > start && strchr("0123456789.", out.s[out.len - 1])) {
+			out.len = start;
+			text_show(&out, frames[count], "; ");
+		}
 		buf_putc(&out, ';');
 	}
 }
@@ -49,15 +52,6 @@ static void flush(void)
 	key_bytes = 0;
 }
 
-static void add_piece(struct buf *key, const char *prefix, struct str piece)
-{
-	if (piece.len) {
-		buf_puts(key, prefix);
-		buf_add(key, piece);
-		buf_putc(key, '\0');
-	}
-}
-
 static void add_name(struct buf *key, const char *prefix, struct str name)
 {
 	if (name.len) {
@@ -65,6 +59,25 @@ static void add_name(struct buf *key, const char *prefix, struct str name)
 		text_escape_word(key, name);
 		buf_putc(key, '\0');
 	}
+}
+
+/* Bare addresses differ from run to run, and would break a graph into slivers. */
+static void add_user_stack(struct buf *key, struct str stack)
+{
+	bool first = true, unnamed = false;
+	struct str frame;
+
+	for (; str_next(&stack, "<-", &frame); first = false) {
+		bool was_unnamed = unnamed;
+
+		unnamed = str_is(frame, "<lost>") || (frame.len > 2 && !memcmp(frame.s, "0x", 2));
+		if (unnamed && was_unnamed)
+			continue;
+		buf_puts(key, first ? "" : "<-");
+		buf_add(key, unnamed ? str("[unknown]") : frame);
+	}
+	if (!first)
+		buf_putc(key, '\0');
 }
 
 static void add(const struct event *event)
@@ -80,8 +93,9 @@ static void add(const struct event *event)
 	add_name(&key, "", event_text(event, K_PHASE));
 	add_name(&key, "", event_text(event, K_DEVICE));
 	add_name(&key, "", event_text(event, K_CALLBACK));
-	add_piece(&key, "", event_text(event, K_USER_STACK));
-	add_piece(&key, "", event_text(event, K_STACK));
+	add_user_stack(&key, event_text(event, K_USER_STACK));
+	buf_add(&key, event_text(event, K_STACK));
+	buf_putc(&key, '\0');
 	if (str_is(event_text(event, K_CAUSE), "task"))
 		add_name(&key, "behind:", event_text(event, K_CULPRIT_COMM));
 	else

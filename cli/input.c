@@ -184,8 +184,6 @@ static void read_recording(int fd)
 	decode_reset();
 	names_forget();
 	merge(tracecmd_get_tep(buffers[0]), streams, count, fd, st.st_size);
-	if (recording.wall_offset && !recording.ended && !stopping())
-		refuse();
 	while (nr_buffers)
 		tracecmd_close(buffers[--nr_buffers]);
 	guard_library(false);

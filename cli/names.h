@@ -15,5 +15,6 @@ const char *cgroup_root(void);
 
 /* symbols.c */
 const char *symbol_name(int pid, struct str comm, u64 address);
+u64 symbols_expire(u64 now);
 
 #endif

@@ -279,7 +279,7 @@ static void finish(struct list *last_notes)
 	progress("writing %s", options.output);
 	tasks_cmdlines(&text);
 	output_flush();
-	datfile_finish(recorded, buf_str(&text), options.events.count);
+	datfile_finish(recorded, buf_str(&text));
 	progress_end();
 	losses_show(buf_clear(&text), &losses, true);
 	notice("wrote %s: %llu events, of which %llu are stalls%.*s", options.output, nr_events,

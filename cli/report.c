@@ -47,6 +47,13 @@ static bool tracker_passes(struct str tracker)
 	return list_has(&options.trackers, name);
 }
 
+static bool passes(const struct event *event)
+{
+	if (event_is_wait(event) && event_number(event, K_DELAY_NS) < options.threshold)
+		return false;
+	return window_clamp(event->time) == event->time && filter_passes(event);
+}
+
 static void take(struct event *event)
 {
 	enum role role = event->schema->role;
@@ -66,8 +73,7 @@ static void take(struct event *event)
 		return;
 	if (role == ROLE_NOTE)
 		read_note(event);
-	if (role == ROLE_NOTE || role == ROLE_KERNEL ||
-	    (window_clamp(event->time) == event->time && filter_passes(event)))
+	if (role == ROLE_NOTE || role == ROLE_KERNEL || passes(event))
 		deliver(event);
 	output_pace();
 }

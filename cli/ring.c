@@ -65,6 +65,7 @@ static bool open_cpu(struct ring *ring)
 	char *path = format("per_cpu/cpu%d/trace_pipe_raw", ring->nr_cpus);
 	int flags = O_RDONLY | O_NONBLOCK | O_CLOEXEC;
 	int fd = tracefs_instance_file_open(ring->instance, path, flags);
+	struct kbuffer *kbuffer;
 
 	free(path);
 	if (fd < 0 && errno == ENOENT && ring->nr_cpus)
@@ -72,11 +73,11 @@ static bool open_cpu(struct ring *ring)
 	if (fd < 0)
 		die("cannot open the trace buffer of CPU %d: %m", ring->nr_cpus);
 	ring->cpu = must(reallocarray(ring->cpu, ring->nr_cpus + 1, sizeof(*ring->cpu)));
+	kbuffer = kbuffer_alloc(KBUFFER_LSIZE_SAME_AS_HOST, KBUFFER_ENDIAN_SAME_AS_HOST);
 	ring->cpu[ring->nr_cpus++] = (struct ring_cpu){
 		.fd = fd,
 		.page = must(malloc(getpagesize())),
-		.kbuffer = must(
-			kbuffer_alloc(KBUFFER_LSIZE_SAME_AS_HOST, KBUFFER_ENDIAN_SAME_AS_HOST)),
+		.kbuffer = must(kbuffer),
 	};
 	return true;
 }

@@ -256,8 +256,10 @@ static bool wait_for_events(struct ring *ring)
 {
 	u64 now = clock_ns(CLOCK_MONOTONIC), wait = listener->period ?: 3600 * SEC;
 	struct pollfd *output = &ring->poll[ring->nr_cpus];
+	u64 expiry = symbols_expire(now);
 	sigset_t none;
 
+	wait = MIN(wait, expiry);
 	if (options.duration)
 		wait = MIN(wait, options.duration - MIN(options.duration, now - session.start));
 	for (int i = 0; i < ring->nr_cpus; i++)

@@ -207,19 +207,19 @@ static const struct unit {
 bool parse_duration(const char *text, u64 *ns)
 {
 	char number[32], unit[8] = "", more, *end;
-	long double value;
+	double value;
 	int words;
 
 	words = sscanf(text, " %31[0-9.] %7s %c", number, unit, &more);
 	if (words != 1 && words != 2)
 		return false;
-	value = strtold(number, &end);
+	value = strtod(number, &end);
 	*ns = 0;
 	if (*end || !*unit)
 		return !*end && !value;
 	for (const struct unit *known = time_units; known->name; known++) {
 		if (!strcasecmp(unit, known->name) && value * known->ns < 1ULL << 62) {
-			*ns = value * known->ns + 0.5L;
+			*ns = value * known->ns + 0.5;
 			return true;
 		}
 	}

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which trackers a command uses, and what it asks of their knobs. */
 #include <ctype.h>
+#include <sys/resource.h>
 #include <tracefs.h>
 
 #include "claims.h"
@@ -18,11 +19,13 @@
 static const char *const troubles[] = { "wakeup",  "offcpu",   "lock_contention",
 					"softirq", "block_io", NULL };
 
-/* Knobs that select by a field, so that a command can do the same for itself. */
+/* Knobs that select by a field, so that a command can do the same for itself, with one. */
 static const struct {
 	const char *knob, *field;
-} selectors[] = { { "states", "state" }, { "reasons", "reason" }, { "types", "type" },
-		  { "phases", "phase" }, { "vectors", "vector" }, {} };
+} selectors[] = {
+	{ "states", "state" }, { "reasons", "reason" }, { "types", "type" },
+	{ "phases", "phase" }, { "vectors", "vector" }, { "ops", "op" }, {}
+};
 
 static struct list available;
 static struct tracker trackers[MAX_TRACKERS];
@@ -34,6 +37,18 @@ static const char *spell(char *name, const struct list *choices, const char *wha
 	for (char *at = name; *at; at++)
 		*at = *at == '-' ? '_' : *at;
 	return choices->item[options_choose(what, name, (const char *const *)choices->item)];
+}
+
+/* A recording takes up to three files for each CPU. COMMAND inherits the limit. */
+static void raise_file_limit(void)
+{
+	rlim_t needed = 3 * sysconf(_SC_NPROCESSORS_CONF) + 256;
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit) && limit.rlim_cur < needed) {
+		limit.rlim_cur = MIN(needed, limit.rlim_max);
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
 }
 
 void session_begin(void)
@@ -58,6 +73,7 @@ void session_begin(void)
 			misuse("there is no process or thread %s", options.pids.item[i]);
 	}
 	signals_catch();
+	raise_file_limit();
 	claims_begin();
 }
 
@@ -177,6 +193,26 @@ static void select_kinds(struct tracker *tracker, const char *knob, const char *
 	claims_wish(tracker->name, knob, kinds, RULE_FILTER);
 }
 
+/* A sleep is no trouble, and wakeup has more to say about a task that was preempted. */
+static void leave_out_sleep(struct tracker *tracker)
+{
+	char *states = claims_original(tracker->name, "states");
+	struct str rest = str(states), state;
+	struct list kept = {};
+
+	while (str_next(&rest, ",", &state)) {
+		if (!kind_is_idle(state) &&
+		    !(str_is(state, "preempted") && session_tracker(str("wakeup"))))
+			list_add(&kept, state);
+	}
+	free(states);
+	states = list_join(&kept, ",");
+	if (kept.count)
+		select_kinds(tracker, "states", "state", states);
+	free(states);
+	list_free(&kept);
+}
+
 static void choose_troubles(void)
 {
 	struct list loaded = {};
@@ -194,14 +230,8 @@ static void choose_troubles(void)
 	if (!session.nr_trackers)
 		die("no tracker could be loaded; see: latency-tracker check");
 
-	/* A sleep is no trouble, and wakeup has more to say about a task that was preempted. */
-	for (size_t i = 0; i < session.nr_trackers; i++) {
-		if (knob_exists(trackers[i].name, "states"))
-			select_kinds(&trackers[i], "states", "state",
-				     session_tracker(str("wakeup")) ?
-					     "uninterruptible,io,stopped" :
-					     "uninterruptible,io,stopped,preempted");
-	}
+	for (size_t i = 0; i < session.nr_trackers; i++)
+		leave_out_sleep(&trackers[i]);
 }
 
 /* Add the trackers on the command line, or else those that mean trouble. */
@@ -239,7 +269,8 @@ static void set_knob(struct tracker *tracker, const char *knob, const char *valu
 	char *text;
 
 	for (unsigned int i = 0; selectors[i].knob; i++) {
-		if (!strcmp(knob, selectors[i].knob)) {
+		if (!strcmp(knob, selectors[i].knob) &&
+		    (!tracker->kind_field || !strcmp(tracker->kind_field, selectors[i].field))) {
 			select_kinds(tracker, knob, selectors[i].field, value);
 			return;
 		}
