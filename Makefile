@@ -7,7 +7,7 @@ KERNEL ?= 6.1
 CFLAGS ?= -O2 -g
 MAKEFLAGS += --no-print-directory
 
-.PHONY: modules cli demo test test-all lint bench programs clean
+.PHONY: modules cli demo test test-all lint bench bench-report programs clean
 .PHONY: install uninstall deb
 
 modules:
@@ -25,8 +25,8 @@ cli:
 	$(MAKE) -C cli
 
 demo:
-	@scripts/deps.sh guest
-	@$(MAKE) -s programs
+	@scripts/deps.sh guest cli demo
+	@$(MAKE) -s programs cli
 	@scripts/build.sh $(KERNEL)
 	@scripts/guest.sh -i -c 2 -o build/demo $(KERNEL) python3 -B tests/guest/demo.py
 
@@ -44,6 +44,11 @@ bench:
 	@$(MAKE) -s programs
 	@scripts/build.sh $(KERNEL)
 	@python3 -B bench/bench.py --boot $(KERNEL) $(ROWS)
+
+bench-report:
+	@scripts/deps.sh guest cli bench
+	@$(MAKE) -s cli
+	@python3 -B bench/report.py
 
 # The workloads that guests run. Static, so that starting one waits for no file.
 BIN := build/bin
