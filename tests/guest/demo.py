@@ -1,14 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What "make demo" runs: a stall for each main tracker, as trace-cmd reports it."""
+"""What "make demo" runs: a stall for each main tracker, in trace-cmd and in our command."""
 import os
 import re
 import subprocess
+from pathlib import Path
 
 import harness
+from command import Running
 from scene import Scene
-from system import MS, Tracker, insmod, run
+from system import MS, TOP, Tracker, insmod, run
 
 RECORDING = '/out/demo.dat'
+COMMAND = TOP / 'cli/latency-tracker'
+ACTORS = 'server,audio,driver,reader,batch'
 TRACKERS = {'offcpu': '10ms', 'wakeup': '10ms', 'softirq': '1ms', 'lock_contention': '1ms',
             'load_balance': '1us'}
 
@@ -33,7 +37,7 @@ def provoke():
     scene.add('hog', 'cpu=1 fifo=50 go at=200ms until=260ms sleep=10ms')
     scene.add('driver', f"cpu=1 go at=300ms {scene.stall('late_tasklet', 20 * MS)}")
     scene.add('writer', f"go at=400ms {scene.stall('mutex', 80 * MS)}")
-    scene.add('reader', f"go at=410ms {scene.stall('mutex')}")
+    scene.add('reader', f"go at=410ms {scene.stall('mutex')} sleep=9ms")
     scene.add('batch', 'cpu=1 go at=500ms until=700ms', scene.cgroup('batch', '10000 100000'))
     scene.play()
     scene.close()
@@ -67,11 +71,38 @@ def show_trace_cmd():
     print(Tracker('lock_contention')['summary'])
 
 
+def show_command():
+    """Two commands share the trackers: one explains the stalls, and one records them."""
+    print(f'\n# latency-tracker watch --comm {ACTORS}', flush=True)
+    record = Running('record', 'offcpu', 'wakeup', 'softirq', 'lock_contention', '--history',
+                     '--load', '--comm', ACTORS, '--set', 'offcpu.user_stacks=1',
+                     '-o', '/run/stalls.dat', program=COMMAND)
+    watch = Running('watch', '--comm', ACTORS, program=COMMAND)
+    provoke()
+    text = watch.end()
+    record.end()
+    for cause in 'behind hog', 'throttled by', 'softirq TASKLET', 'held by writer':
+        assert cause in text, f'watch does not say "{cause}": {text}'
+    print(text, end='', flush=True)
+
+    run('cp', '/run/stalls.dat', '/out')
+    run(COMMAND, 'report', '-f', 'perfetto', '-o', '/out/stalls.perfetto.json', '/run/stalls.dat')
+    run(COMMAND, 'report', '-f', 'folded', '-o', '/out/stalls.folded', '/run/stalls.dat')
+    script = re.search('.*/flamegraph.pl', run('dpkg', '-L', 'libdevel-nytprof-perl').stdout)[0]
+    Path('/out/stalls.svg').write_text(run('perl', script, '--countname=us', '--title=Stalls',
+                                           '/out/stalls.folded').stdout)
+
+
 def main():
     harness.prepare()
     load()
     show_trace_cmd()
-    print('\nThe whole recording is in build/demo/demo.dat.')
+    show_command()
+    print('In build/demo:\n'
+          '  demo.dat              what trace-cmd recorded\n'
+          '  stalls.dat            what latency-tracker recorded; try: latency-tracker report\n'
+          '  stalls.svg            its flame graph\n'
+          '  stalls.perfetto.json  its timeline, for ui.perfetto.dev')
 
 
 if __name__ == '__main__':
