@@ -71,8 +71,10 @@ static void set_pause(enum pause why, bool paused)
 /* Interrupts are off for long stretches on the way into a system sleep and out of it. */
 static int on_power(struct notifier_block *block, unsigned long action, void *unused)
 {
-	set_pause(PAUSE_SUSPEND, action == PM_SUSPEND_PREPARE || action == PM_HIBERNATION_PREPARE ||
-				 action == PM_RESTORE_PREPARE);
+	bool going = action == PM_SUSPEND_PREPARE || action == PM_HIBERNATION_PREPARE ||
+		     action == PM_RESTORE_PREPARE;
+
+	set_pause(PAUSE_SUSPEND, going);
 	return NOTIFY_OK;
 }
 

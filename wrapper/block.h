@@ -12,15 +12,21 @@
 /*
  * Newer kernels show a request as its submitter makes it. Older ones show only its
  * bio then, and the request when it is inserted or issued, perhaps by another task.
+ * The macros are elements of a table of probes, each ending in a comma, or nothing.
  */
 #if LT_LINUX_FROM(6, 5)
 #define LT_BLOCK_SHOWS_START true
-#define LT_BLOCK_START_PROBES(start, bio, insert) LATENCY_TRACKER_PROBE(block_io_start, start)
+#define LT_BLOCK_START_PROBE(start)						\
+	PARAMS(LATENCY_TRACKER_PROBE(block_io_start, start),			\
+	       )
+#define LT_BLOCK_BIO_PROBES(...)
 #else
 #define LT_BLOCK_SHOWS_START false
-#define LT_BLOCK_START_PROBES(start, bio, insert...)				\
+#define LT_BLOCK_START_PROBE(...)
+#define LT_BLOCK_BIO_PROBES(bio, insert...)					\
 	PARAMS(LATENCY_TRACKER_PROBE(block_rq_insert, insert),			\
-	       LATENCY_TRACKER_PROBE(block_getrq, bio))
+	       LATENCY_TRACKER_PROBE(block_getrq, bio),			\
+	       )
 #endif
 
 #if LT_LINUX_FROM(6, 9)

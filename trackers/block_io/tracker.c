@@ -286,7 +286,8 @@ static const struct latency_tracker_probe probes[] = {
 	LATENCY_TRACKER_PROBE(block_rq_merge, on_merge),
 	LATENCY_TRACKER_PROBE(block_rq_requeue, on_requeue),
 	LATENCY_TRACKER_PROBE(block_rq_issue, on_issue),
-	LT_BLOCK_START_PROBES(on_start, on_bio, on_insert),
+	LT_BLOCK_BIO_PROBES(on_bio, on_insert)
+	LT_BLOCK_START_PROBE(on_start)
 	{}
 };
 
