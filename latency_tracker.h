@@ -243,7 +243,9 @@ void latency_tracker_forget(struct latency_tracker *t, const void *key);
 void latency_tracker_charge(struct latency_tracker *t, struct latency_tracker_entry *entry);
 
 /* Work that is queued here keeps off isolated CPUs. */
-extern struct workqueue_struct *latency_tracker_workqueue;void latency_tracker_charge_to(struct latency_tracker *t, struct latency_tracker_entry *entry,
+extern struct workqueue_struct *latency_tracker_workqueue;
+
+void latency_tracker_charge_to(struct latency_tracker *t, struct latency_tracker_entry *entry,
 			       const struct latency_tracker_who *who, bool passes);
 void latency_tracker_charge_like(struct latency_tracker *t, struct latency_tracker_entry *entry,
 				 struct latency_tracker_entry *other);
