@@ -6,9 +6,11 @@
 #include <linux/hrtimer.h>
 #include <trace/events/timer.h>
 
-/* Newer kernels describe a timer's base in a header of its own. */
+/* Newer kernels describe a timer's base in a header of its own. Sparse cannot ask. */
+#ifdef __has_include
 #if __has_include("linux/hrtimer_bases.h")
 #include <linux/hrtimer_bases.h>
+#endif
 #endif
 
 /* The type of the last argument of hrtimer_expire_entry: the time, or a pointer to it. */
