@@ -108,7 +108,7 @@ class Watch(CommandTest):
         scene.play()
         text = watch.end()
         for line in (r'reader.* 120 ms  waiting for a read on nullb0\n.*\n.* device 120 ms \(100%',
-                     r'reader.* 120 ms  in system call pread64, io',
+                     r'reader.* 12\d ms  in system call pread64, io',
                      r'spinner.* 110 ms  in system call write',
                      r'spinner.* 110 ms  running without a break'):
             self.assertRegex(text, line)

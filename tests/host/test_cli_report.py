@@ -2,10 +2,12 @@
 """The command's report, which needs neither root nor modules, on made-up events."""
 import json
 import os
+import pty
 import random
 import re
 import subprocess
 import tempfile
+import time
 import unittest
 from collections import defaultdict
 from pathlib import Path
@@ -99,6 +101,23 @@ class Text(ReportTest):
         for rank, number, unit in zip((1500, 2970, 2997, 3000), row[::2], row[1::2]):
             ratio = float(number) * {'us': 0.001, 'ms': 1, 's': 1000}[unit] / delays[rank - 1]
             self.assertTrue(0.995 <= ratio <= 1.13, (rank, row))
+
+    def test_a_terminal_gets_progress_and_colour(self):
+        ours, theirs = pty.openpty()
+        self.addCleanup(os.close, ours)
+        batch = lines([wait('ipi_latency', 1, 1, 'a', 1)] * 17000).encode()
+        terminal = dict(ENVIRONMENT, TERM='xterm', NO_COLOR='')
+        with subprocess.Popen([PROGRAM, 'report', '-'], stdin=subprocess.PIPE, stdout=theirs,
+                              stderr=theirs, env=terminal) as slow:
+            os.close(theirs)
+            for pause in 1.2, 0:
+                slow.stdin.write(batch * 2)
+                slow.stdin.flush()
+                time.sleep(pause)
+        seen = b''
+        while b'\033[33m1.00 ms' not in seen:
+            seen += os.read(ours, 65536)
+        self.assertRegex(seen, rb'standard input: \d+ events(?s:.*)68000 stalls')
 
 
 class Filters(ReportTest):
