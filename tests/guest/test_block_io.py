@@ -84,18 +84,20 @@ class BlockIo(GuestTest):
 
     def test_merged_requests_keep_the_oldest_and_leave_no_timeout(self):
         """Five writes fill the driver. Behind them, block 1 joins block 0 to the older block 2."""
-        disk = self.disk(100 * MS, 'mq-deadline', hw_queue_depth=4)
-        tracker = self.load('block_io', threshold=0, timeout='400ms')
+        disk = self.disk(S, 'mq-deadline', hw_queue_depth=4)
+        tracker = self.load('block_io', threshold=0, timeout='2500ms')
         fd = self.open(disk.path)
         blocks = 10, 20, 30, 40, 50, 2, 0, 1
         pids = self.finish(self.in_turn(*((self.write, fd, block) for block in blocks)))
-        time.sleep(1)
+        time.sleep(3)
         merged = self.events()[-1]
         self.assertEqual([(e.pid, e.sector, e.bytes) for e in self.events()],
                          [*((pids[n], 8 * blocks[n], BLOCK) for n in range(5)),
                           (pids[5], 0, 3 * BLOCK)])
-        self.assertNear(merged.device_ns, 100 * MS)
-        self.assertAlmostEqual(merged.queued_ns, 75 * MS, delta=15 * MS)
+        self.assertNear(merged.device_ns, S)
+        # It was made after the fifth write, and issued once the second was done.
+        second, fifth = self.events()[1], self.events()[4]
+        self.assertNear(merged.queued_ns, second.time - (fifth.time - fifth.delay_ns), 20 * MS)
         self.assertEqual((tracker['pending'], tracker.dropped()), ('', {}))
 
     def test_request_that_a_worker_issues(self):
@@ -129,19 +131,18 @@ class BlockIo(GuestTest):
         event = self.one(self.events())
         self.assertEqual((event.pid, event.op, event.bytes), (os.getpid(), 'flush', 0))
         self.assertNear(event.device_ns, 50 * MS)
-        self.assertLess(event.queued_ns, SLACK)
+        self.assertLess(event.queued_ns, 10 * MS)
         self.assertEqual(tracker.dropped(), {})
 
-    @only_on('6.12', 'debug', '7.3')
+    @only_on('6.12', 'debug')
     def test_write_that_ends_in_a_flush(self):
-        """The null_blk of 6.1 always offers to write through its cache."""
+        """Only with 6.12's null_blk does a synchronous write need a flush of its own."""
         disk = self.disk(50 * MS, memory_backed=1, cache_size=1, fua=0)
         self.load('block_io', threshold=0)
         self.write(self.open(disk.path, os.O_DIRECT | os.O_DSYNC))
         event = self.one(self.events(), op='write')
         self.assertEqual((event.pid, event.bytes), (os.getpid(), BLOCK))
-        # Newer kernels send the flush as a request of its own.
-        self.assertNear(sum(event.device_ns for event in self.events()), 100 * MS)
+        self.assertNear(event.device_ns, 100 * MS, 10 * MS)
 
     def test_error(self):
         disk = self.disk(50 * MS, badblocks='+80-87')
