@@ -8,9 +8,10 @@ import time
 from pathlib import Path
 
 from harness import GuestTest, only_on
-from system import MS, US, run, write
+from system import KERNEL, MS, US, run, write
 
-SLACK = MS // 2
+# An actor's own timing includes the report, which is slow under the sanitizers.
+SLACK = 2 * MS if 'debug' in KERNEL else MS // 2
 
 
 class Timer(GuestTest):
