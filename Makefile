@@ -7,7 +7,7 @@ KERNEL ?= 6.1
 CFLAGS ?= -O2 -g
 MAKEFLAGS += --no-print-directory
 
-.PHONY: modules cli demo test test-all lint bench bench-report programs clean
+.PHONY: modules cli demo test test-all torture fuzz lint bench bench-report programs clean
 .PHONY: install uninstall deb
 
 modules:
@@ -31,9 +31,18 @@ demo:
 	@scripts/guest.sh -i -c 2 -o build/demo $(KERNEL) python3 -B tests/guest/demo.py
 
 test test-all:
-	@scripts/deps.sh guest kernel cli test lint $(if $(filter test-all,$@),cross deb slow)
+	@scripts/deps.sh guest kernel cli test fuzz lint $(if $(filter test-all,$@),cross deb slow)
 	@$(MAKE) -s programs
 	@tests/run --target $@
+
+torture:
+	@scripts/deps.sh guest kernel test
+	@$(MAKE) -s programs
+	@tests/run --target $@
+
+fuzz:
+	@scripts/deps.sh fuzz
+	@tests/fuzz/run $(or $(RUNS),10000000)
 
 lint:
 	@scripts/deps.sh guest kernel lint

@@ -3,7 +3,6 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/cpuhotplug.h>
-#include <linux/debugfs.h>
 #include <linux/mm.h>
 #include <linux/random.h>
 #include <linux/tracepoint.h>
@@ -169,16 +168,6 @@ static void free_parts(struct latency_tracker *t)
 	t->core = NULL;
 }
 
-static void publish(struct latency_tracker *t)
-{
-	t->core->dir = debugfs_create_dir(t->name, lt_debugfs);
-	lt_books_publish(t);
-	lt_summary_publish(t);
-	lt_worst_publish(t);
-	lt_pending_publish(t);
-	lt_knobs_publish(t);
-}
-
 /**
  * latency_tracker_create() - start a tracker
  * @t: its description, which must stay until latency_tracker_destroy()
@@ -224,9 +213,11 @@ int latency_tracker_create(struct latency_tracker *t)
 	if (err)
 		free_parts(t);
 	mutex_unlock(&lt_config_lock);
-
-	if (!err)
-		publish(t);
+	if (err)
+		return err;
+	err = lt_files_create(t);
+	if (err)
+		latency_tracker_destroy(t);
 	return err;
 }
 EXPORT_SYMBOL_GPL(latency_tracker_create);
@@ -242,7 +233,7 @@ EXPORT_SYMBOL_GPL(latency_tracker_create);
 void latency_tracker_destroy(struct latency_tracker *t)
 {
 	/* This waits for readers and writers, who may be waiting for the lock. */
-	debugfs_remove(t->core->dir);
+	lt_files_remove(t);
 
 	mutex_lock(&lt_config_lock);
 	if (t->since)

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Print the table of costs: that of each file in rows/, or of those named.
 
-A file's rows are measured on one CPU, unless it has a line such as "CPUS = 2".
+A file's rows are measured on one CPU, unless it has a line such as "CPUS = 2". One with
+"EXTRA = True" takes long, and is measured only when it is named or "all" is.
 """
 import argparse
 import importlib
@@ -21,6 +22,10 @@ def cpus_for(name):
     """Read from the file's text, because only a guest may import it."""
     line = re.search(r'^CPUS = (\d+)', (HERE / f'rows/{name}.py').read_text(), re.M)
     return int(line[1]) if line else 1
+
+
+def extra(name):
+    return '\nEXTRA = True\n' in (HERE / f'rows/{name}.py').read_text()
 
 
 def measure_here(names):
@@ -65,12 +70,15 @@ def main():
 
     known = sorted(path.stem for path in HERE.glob('rows/*.py'))
     known.sort(key=lambda name: name != 'switch')
+    if args.rows == ['all']:
+        args.rows = known
+    usual = [name for name in known if not extra(name)]
     for name in set(args.rows) - set(known):
         sys.exit(f'no rows named {name}; choose from: {" ".join(known)}')
     if args.boot:
-        measure_in_guests(args.boot, args.rows or known)
+        measure_in_guests(args.boot, args.rows or usual)
     else:
-        measure_here(args.rows or [name for name in known if cpus_for(name) == os.cpu_count()])
+        measure_here(args.rows or [name for name in usual if cpus_for(name) == os.cpu_count()])
 
 
 if __name__ == '__main__':

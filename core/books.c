@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A tracker's books: the stats and histogram files, and starting afresh. */
-#include <linux/debugfs.h>
 #include <linux/seq_file.h>
 
 #include "core/core.h"
@@ -182,6 +181,6 @@ DEFINE_SHOW_ATTRIBUTE(histogram);
 
 void lt_books_publish(struct latency_tracker *t)
 {
-	debugfs_create_file("stats", 0400, t->core->dir, t, &stats_fops);
-	debugfs_create_file("histogram", 0400, t->core->dir, t, &histogram_fops);
+	lt_publish(t, "stats", 0400, t, &stats_fops);
+	lt_publish(t, "histogram", 0400, t, &histogram_fops);
 }

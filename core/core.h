@@ -53,6 +53,7 @@ struct lt_core {
 	struct lt_worst __rcu *worst;
 	struct lt_summary __rcu *summary;
 	struct dentry *dir;
+	int file_error;
 	struct hlist_node hotplug;
 	struct lt_scan scan;
 	atomic_t entries ____cacheline_aligned_in_smp;
@@ -123,8 +124,15 @@ extern struct mutex lt_config_lock;
 #define lt_configured(p) rcu_dereference_protected(p, lockdep_is_held(&lt_config_lock))
 int lt_reconfigure(struct latency_tracker *t);
 
+/* files.c */
+int lt_files_init(void);
+void lt_files_exit(void);
+int lt_files_create(struct latency_tracker *t);
+void lt_files_remove(struct latency_tracker *t);
+void lt_publish(struct latency_tracker *t, const char *name, umode_t mode, void *data,
+		const struct file_operations *fops);
+
 /* module.c */
-extern struct dentry *lt_debugfs;
 extern int lt_hotplug_state;
 
 /* isolation.c */

@@ -3,7 +3,7 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/ctype.h>
-#include <linux/debugfs.h>
+#include <linux/fs.h>
 #include <linux/seq_buf.h>
 #include <linux/uaccess.h>
 
@@ -222,7 +222,7 @@ void lt_knobs_publish(struct latency_tracker *t)
 	unsigned int n = 0;
 
 	while ((knob = next_knob(t, &n)))
-		debugfs_create_file(knob->name, 0600, t->core->dir, knob, &knob_fops);
+		lt_publish(t, knob->name, 0600, knob, &knob_fops);
 }
 
 /* Whether any of the tracker's own filters is set. */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Loading and unloading the core: what all trackers share. */
 #include <linux/cpuhotplug.h>
-#include <linux/debugfs.h>
 
 #include "core/core.h"
 #include "wrapper/offsets.h"
@@ -13,7 +12,6 @@ struct workqueue_struct *latency_tracker_workqueue;
 EXPORT_SYMBOL_GPL(latency_tracker_workqueue);
 
 struct lt_scratch __percpu *lt_scratch;
-struct dentry *lt_debugfs;
 int lt_hotplug_state;
 
 /* Tracepoints are silent on an offline CPU, so its state has missed some. */
@@ -60,9 +58,13 @@ static int __init core_init(void)
 	if (err < 0)
 		goto free_user_stack;
 	lt_hotplug_state = err;
-	lt_debugfs = debugfs_create_dir(KBUILD_MODNAME, NULL);
+	err = lt_files_init();
+	if (err)
+		goto remove_state;
 	return 0;
 
+remove_state:
+	cpuhp_remove_multi_state(lt_hotplug_state);
 free_user_stack:
 	lt_user_stack_exit();
 free_names:
@@ -79,7 +81,7 @@ module_init(core_init);
 
 static void __exit core_exit(void)
 {
-	debugfs_remove(lt_debugfs);
+	lt_files_exit();
 	cpuhp_remove_multi_state(lt_hotplug_state);
 	lt_user_stack_exit();
 	lt_names_exit();

@@ -3,7 +3,6 @@
  * The list of long waits that have not ended. Opening the file notes and sorts
  * them; each is described only as it is read, and left out if it has ended by then.
  */
-#include <linux/debugfs.h>
 #include <linux/seq_file.h>
 #include <linux/sort.h>
 
@@ -137,5 +136,5 @@ static const struct file_operations pending_fops = {
 
 void lt_pending_publish(struct latency_tracker *t)
 {
-	debugfs_create_file("pending", 0400, t->core->dir, t, &pending_fops);
+	lt_publish(t, "pending", 0400, t, &pending_fops);
 }

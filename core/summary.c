@@ -4,7 +4,6 @@
  * label, the "field=value" text that ends its line. Groups are only ever added,
  * so counting into one takes no lock.
  */
-#include <linux/debugfs.h>
 #include <linux/seq_file.h>
 #include <linux/sort.h>
 #include <linux/vmalloc.h>
@@ -246,5 +245,5 @@ DEFINE_SHOW_ATTRIBUTE(summary);
 
 void lt_summary_publish(struct latency_tracker *t)
 {
-	debugfs_create_file("summary", 0400, t->core->dir, t, &summary_fops);
+	lt_publish(t, "summary", 0400, t, &summary_fops);
 }

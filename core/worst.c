@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The longest waits of each kind, kept as whole events. */
-#include <linux/debugfs.h>
 #include <linux/seq_file.h>
 
 #include "core/core.h"
@@ -105,5 +104,5 @@ DEFINE_SHOW_ATTRIBUTE(worst);
 
 void lt_worst_publish(struct latency_tracker *t)
 {
-	debugfs_create_file("worst", 0400, t->core->dir, t, &worst_fops);
+	lt_publish(t, "worst", 0400, t, &worst_fops);
 }

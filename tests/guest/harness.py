@@ -26,7 +26,13 @@ TURN = 15 * MS
 
 def slow(test):
     """Leave a test, or a class of them, to "make test-all"."""
-    test.slow = True
+    test.target = 'test-all'
+    return test
+
+
+def torture(test):
+    """Leave a test, or a class of them, to "make torture"."""
+    test.target = 'torture'
     return test
 
 

@@ -30,12 +30,16 @@ def require_guest():
         raise SystemExit('this loads modules, so it runs only through scripts/guest.sh')
 
 
-def insmod(name, check=True, **parameters):
-    """Load one of our modules, wherever in the tree it was built."""
-    require_guest()
+def module_path(name):
+    """One of our modules, wherever in the tree it was built."""
     folders = ('.', 'trackers', 'examples', 'tests/modules', 'tests/kunit', 'bench/modules')
-    path = next(p for p in (MODULES / f / f'{name}.ko' for f in folders) if p.exists())
-    return run('insmod', path, *(f'{k}="{v}"' for k, v in parameters.items()), check=check)
+    return next(p for p in (MODULES / f / f'{name}.ko' for f in folders) if p.exists())
+
+
+def insmod(name, check=True, **parameters):
+    require_guest()
+    return run('insmod', module_path(name), *(f'{k}="{v}"' for k, v in parameters.items()),
+               check=check)
 
 
 def modprobe(name, **parameters):

@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from harness import PARALLEL, GuestTest, only_on
+from harness import PARALLEL, GuestTest, only_on, torture
 
 
-@only_on('debug', 'debug-rt', 'kcsan')
+@only_on('debug')
 class KUnit(GuestTest):
     machine = PARALLEL
 
@@ -31,3 +31,9 @@ class KUnit(GuestTest):
 
     def test_btf(self):
         self.check('btf')
+
+
+@torture
+@only_on('debug-rt', 'kcsan')
+class OtherCheckers(KUnit):
+    """The same on PREEMPT_RT, and under the data-race detector."""

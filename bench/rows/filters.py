@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A switch with each filter set, when it matches and when it does not."""
+import contextlib
+import os
+from pathlib import Path
+
+from measure import SWITCH, cost, ours, row
+from scene import Scene
+from system import CGROUPS, write
+
+EXTRA = True
+
+
+@contextlib.contextmanager
+def own_pids():
+    """offcpu with a filter on the next two pids, which will be the ring's."""
+    with ours('offcpu') as tracker:
+        last = int(Path('/proc/sys/kernel/ns_last_pid').read_text())
+        tracker['pid'] = f'{last + 1},{last + 2}'
+        yield
+        assert tracker.stats().measured > 20000
+
+
+def pair(name, matching, other):
+    tracked = cost(SWITCH, matching)
+    row(f'offcpu: {name}, tracked', tracked)
+    if other:
+        row(f'offcpu: {name}, filtered out', cost(SWITCH, other), 'tracked', tracked, '1')
+
+
+def measure():
+    with contextlib.closing(Scene()) as scene:
+        own, _ = scene.cgroup('bench'), scene.cgroup('other')
+        write(own / 'cgroup.procs', os.getpid())
+        pair('no filter', ours('offcpu'), None)
+        pair('two pids', own_pids(), ours('offcpu', pid='1,2'))
+        nine = ''.join(f'other-{n},' for n in range(9))
+        for name, knob, matching, other in (
+                ('a name', 'comm', 'ring', 'other'), ('a glob', 'comm', 'ri*', 'oth*'),
+                ('ten names', 'comm', nine + 'ring', nine + 'other'),
+                ('a cgroup', 'cgroup', '/bench', '/other'), ('a state', 'states', 'sleeping', 'io'),
+                ('a CPU', 'cpus', '0', None)):
+            pair(name, ours('offcpu', **{knob: matching}), other and ours('offcpu', **{knob: other}))
+        write(CGROUPS / 'cgroup.procs', os.getpid())
