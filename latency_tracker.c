@@ -59,13 +59,11 @@ static int start_tracking(struct latency_tracker *t)
 	err = cpuhp_state_add_instance_nocalls(lt_hotplug_state, &t->core->hotplug);
 	if (err)
 		return err;
-	err = lt_clock_join(t);
+	lt_share_join(t);
+	err = lt_probes_attach(t, core_probes(t));
 	if (err)
-		goto remove_hotplug;
-	err = lt_probes_attach(t->name, core_probes(t), t, TRACEPOINT_DEFAULT_PRIO);
-	if (err)
-		goto leave_clock;
-	err = lt_probes_attach(t->name, t->probes, t, TRACEPOINT_DEFAULT_PRIO);
+		goto leave;
+	err = lt_probes_attach(t, t->probes);
 	if (err)
 		goto detach_core;
 	err = t->start ? t->start() : 0;
@@ -80,12 +78,11 @@ static int start_tracking(struct latency_tracker *t)
 	return 0;
 
 detach:
-	lt_probes_detach(t->probes, t);
+	lt_probes_detach(t, t->probes);
 detach_core:
-	lt_probes_detach(core_probes(t), t);
-leave_clock:
-	lt_clock_leave(t);
-remove_hotplug:
+	lt_probes_detach(t, core_probes(t));
+leave:
+	lt_share_leave(t);
 	cpuhp_state_remove_instance_nocalls(lt_hotplug_state, &t->core->hotplug);
 	quiesce(t);
 	return err;
@@ -99,9 +96,9 @@ static void stop_tracking(struct latency_tracker *t)
 	lt_scan_stop(t);
 	if (t->stop)
 		t->stop();
-	lt_probes_detach(t->probes, t);
-	lt_probes_detach(core_probes(t), t);
-	lt_clock_leave(t);
+	lt_share_leave(t);
+	lt_probes_detach(t, t->probes);
+	lt_probes_detach(t, core_probes(t));
 	quiesce(t);
 }
 

@@ -120,7 +120,7 @@ struct latency_tracker_cpu {
  * @priv_size: bytes of private data in each entry
  * @cpu_bytes: memory of its own on each CPU, for "memory_bytes" in the stats
  * @duplicates: an "in" on an open key adds a wait instead of replacing it
- * @shares_clock: it calls latency_tracker_sched_now() at every switch and wakeup
+ * @shares_moments: it uses latency_tracker_switch_time() and latency_tracker_waking()
  * @stale_ns: collect a wait from latency_tracker_event_in() at this age; 0 is never
  * @unused_ns: with %LT_KEYS_BYTES, collect a kept entry that latency_tracker_reuse()
  *	has not given out for once or twice this long; 0 is never
@@ -169,7 +169,7 @@ struct latency_tracker {
 	size_t priv_size;
 	size_t cpu_bytes;
 	bool duplicates;
-	bool shares_clock;
+	bool shares_moments;
 	u64 stale_ns;
 	u64 unused_ns;
 	const char *const *kinds;
@@ -212,6 +212,7 @@ struct latency_tracker {
 	struct latency_tracker_lane lane[LT_MAX_KINDS];
 	u32 seed;
 	bool filtered;
+	bool follows;		/* another tracker sees each moment first */
 	u64 since;		/* when tracking started; 0 while it is off */
 	struct lt_core *core;
 };
@@ -317,6 +318,22 @@ static __always_inline bool latency_tracker_entry_is(struct latency_tracker_entr
 	return smp_load_acquire(&entry->word) == (unsigned long)key;
 }
 
+static __always_inline struct latency_tracker_entry *
+latency_tracker_find_in(struct latency_tracker *t, unsigned long bucket, const void *key)
+{
+	struct latency_tracker_entry *entry;
+	struct hlist_nulls_node *node;
+
+	/* An entry that is reused under our feet leads into another chain. */
+	do {
+		hlist_nulls_for_each_entry_rcu(entry, node, &t->buckets[bucket], node) {
+			if (likely(latency_tracker_entry_is(entry, key)))
+				return entry;
+		}
+	} while (unlikely(get_nulls_value(node) != bucket));
+	return NULL;
+}
+
 /**
  * latency_tracker_find() - look up the entry that is kept with a pointer
  * @t: a tracker with the default hash
@@ -329,18 +346,9 @@ static __always_inline bool latency_tracker_entry_is(struct latency_tracker_entr
 static __always_inline struct latency_tracker_entry *
 latency_tracker_find(struct latency_tracker *t, const void *key)
 {
-	unsigned long bucket = (u16)latency_tracker_hash_word((unsigned long)key, t->seed);
-	struct latency_tracker_entry *entry;
-	struct hlist_nulls_node *node;
+	u16 bucket = latency_tracker_hash_word((unsigned long)key, t->seed);
 
-	/* An entry that is reused under our feet leads into another chain. */
-	do {
-		hlist_nulls_for_each_entry_rcu(entry, node, &t->buckets[bucket], node) {
-			if (likely(latency_tracker_entry_is(entry, key)))
-				return entry;
-		}
-	} while (unlikely(get_nulls_value(node) != bucket));
-	return NULL;
+	return latency_tracker_find_in(t, bucket, key);
 }
 
 /**

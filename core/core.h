@@ -55,6 +55,7 @@ struct lt_core {
 	struct dentry *dir;
 	int file_error;
 	struct hlist_node hotplug;
+	struct list_head sharer;
 	struct lt_scan scan;
 	atomic_t entries ____cacheline_aligned_in_smp;
 	struct lt_pool pool;
@@ -193,13 +194,12 @@ extern const struct latency_tracker_probe lt_task_probes[];
 void lt_tasks_adopt(struct latency_tracker *t);
 
 /* probe.c */
-int lt_probes_attach(const char *name, const struct latency_tracker_probe *probes, void *data,
-		     int priority);
-void lt_probes_detach(const struct latency_tracker_probe *probes, void *data);
+int lt_probes_attach(struct latency_tracker *t, const struct latency_tracker_probe *probes);
+void lt_probes_detach(struct latency_tracker *t, const struct latency_tracker_probe *probes);
 
-/* clock.c */
-int lt_clock_join(struct latency_tracker *t);
-void lt_clock_leave(struct latency_tracker *t);
+/* share.c */
+void lt_share_join(struct latency_tracker *t);
+void lt_share_leave(struct latency_tracker *t);
 
 /* knob.c, filter.c */
 void lt_knobs_publish(struct latency_tracker *t);

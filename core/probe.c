@@ -28,34 +28,31 @@ static struct tracepoint *find_tracepoint(const char *name)
 	return search.found;
 }
 
-static void detach_before(const struct latency_tracker_probe *probes,
-			  const struct latency_tracker_probe *end, void *data)
+static void detach_before(struct latency_tracker *t, const struct latency_tracker_probe *probes,
+			  const struct latency_tracker_probe *end)
 {
 	while (end-- > probes)
-		tracepoint_probe_unregister(find_tracepoint(end->tracepoint), end->function, data);
+		tracepoint_probe_unregister(find_tracepoint(end->tracepoint), end->function, t);
 }
 
-/* Attach all or none, for the tracker called @name. Higher priorities run first. */
-int lt_probes_attach(const char *name, const struct latency_tracker_probe *probes, void *data,
-		     int priority)
+/* Attach all or none. */
+int lt_probes_attach(struct latency_tracker *t, const struct latency_tracker_probe *probes)
 {
 	for (const struct latency_tracker_probe *p = probes; p && p->tracepoint; p++) {
 		struct tracepoint *tp = find_tracepoint(p->tracepoint);
-		int err = -ENODEV;
+		int err = tp ? tracepoint_probe_register(tp, p->function, t) : -ENODEV;
 
-		if (tp)
-			err = tracepoint_probe_register_prio(tp, p->function, data, priority);
 		if (err) {
-			pr_err("%s: cannot attach to tracepoint %s: %s\n", name, p->tracepoint,
+			pr_err("%s: cannot attach to tracepoint %s: %s\n", t->name, p->tracepoint,
 			       tp ? "out of memory" : "this kernel does not have it");
-			detach_before(probes, p, data);
+			detach_before(t, probes, p);
 			return err;
 		}
 	}
 	return 0;
 }
 
-void lt_probes_detach(const struct latency_tracker_probe *probes, void *data)
+void lt_probes_detach(struct latency_tracker *t, const struct latency_tracker_probe *probes)
 {
 	const struct latency_tracker_probe *end = probes;
 
@@ -63,7 +60,7 @@ void lt_probes_detach(const struct latency_tracker_probe *probes, void *data)
 		return;
 	while (end->tracepoint)
 		end++;
-	detach_before(probes, end, data);
+	detach_before(t, probes, end);
 }
 
 static int register_first(struct kprobe *kp, struct kretprobe *rp, const char *const *names)

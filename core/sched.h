@@ -79,15 +79,46 @@ static inline bool latency_tracker_prio_admits(const struct latency_tracker_list
 	return latency_tracker_list_admits(list, max(task->prio, 0));
 }
 
-DECLARE_STATIC_KEY_FALSE(latency_tracker_clock_shared);
-DECLARE_PER_CPU(u64, latency_tracker_sched_time);
+/* A switch or a wakeup, as the first tracker saw it; see share.c. */
+struct latency_tracker_moment {
+	u64 now;
+	unsigned long bucket;
+};
 
-/* latency_tracker_now(), but only for probes on sched_switch and sched_waking. */
-static __always_inline u64 latency_tracker_sched_now(void)
+DECLARE_PER_CPU(struct latency_tracker_moment, latency_tracker_moment);
+
+/* The time of a switch. With .shares_moments, call this in every sched_switch. */
+static __always_inline u64 latency_tracker_switch_time(struct latency_tracker *t)
 {
-	if (static_branch_unlikely(&latency_tracker_clock_shared))
-		return this_cpu_read(latency_tracker_sched_time);
-	return latency_tracker_now();
+	u64 now;
+
+	if (READ_ONCE(t->follows))
+		return this_cpu_read(latency_tracker_moment.now);
+	now = latency_tracker_now();
+	this_cpu_write(latency_tracker_moment.now, now);
+	return now;
+}
+
+/*
+ * The woken task's entry or NULL, and the time. With .shares_moments, call this in
+ * every sched_waking. If a task wakes itself, an interrupt may come between two
+ * trackers; the second then finds no entry, and latency_tracker_keep() will.
+ */
+static __always_inline struct latency_tracker_entry *
+latency_tracker_waking(struct latency_tracker *t, struct task_struct *task, u64 *now)
+{
+	unsigned long bucket;
+
+	if (READ_ONCE(t->follows)) {
+		*now = this_cpu_read(latency_tracker_moment.now);
+		bucket = this_cpu_read(latency_tracker_moment.bucket);
+	} else {
+		*now = latency_tracker_now();
+		bucket = (u16)latency_tracker_hash_word((unsigned long)task, t->seed);
+		this_cpu_write(latency_tracker_moment.now, *now);
+		this_cpu_write(latency_tracker_moment.bucket, bucket);
+	}
+	return latency_tracker_find_in(t, bucket, task);
 }
 
 /* The current task's entry, or NULL. */

@@ -72,10 +72,10 @@ static void on_waking(void *data, struct task_struct *task)
 {
 	struct latency_tracker_entry *entry;
 	struct wait *wait;
-	u64 start;
+	u64 start, now;
 
 	guard(latency_tracker_probe)();
-	entry = latency_tracker_find(&tracker, task);
+	entry = latency_tracker_waking(&tracker, task, &now);
 	if (unlikely(!entry)) {
 		entry = READ_ONCE(task->on_cpu) ? latency_tracker_keep(&tracker, task) : NULL;
 		if (!entry)
@@ -84,10 +84,10 @@ static void on_waking(void *data, struct task_struct *task)
 	latency_tracker_remember(&tracker, LT_MEMO_WOKEN, entry);
 	wait = latency_tracker_entry_priv(entry);
 	latency_tracker_note_waker(&wait->waker);
-	wait->woken = latency_tracker_sched_now();
+	wait->woken = now;
 
 	start = READ_ONCE(entry->start);
-	if (unlikely(wait->woken - start >= READ_ONCE(tracker.threshold)) &&
+	if (unlikely(now - start >= READ_ONCE(tracker.threshold)) &&
 	    note_long_sleep(entry, task, start))
 		wait->waker_stack = latency_tracker_stash_stack(&tracker);
 }
@@ -96,7 +96,7 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 		      unsigned int prev_state)
 {
 	struct latency_tracker_entry *entry;
-	u64 now = latency_tracker_sched_now();
+	u64 now = latency_tracker_switch_time(&tracker);
 	unsigned int state = LT_PREEMPTED;
 
 	if (likely(latency_tracker_blocks(preempt, prev)))
@@ -217,7 +217,7 @@ static struct latency_tracker tracker = {
 	.threshold = 100 * NSEC_PER_MSEC,
 	.keys = LT_KEYS_TASK,
 	.priv_size = sizeof(struct wait),
-	.shares_clock = true,
+	.shares_moments = true,
 	.kinds = latency_tracker_states,
 	.kinds_off = BIT(LT_PARKED),
 	.idle_kinds = BIT(LT_SLEEPING) | BIT(LT_PARKED),

@@ -99,7 +99,7 @@ class Faults(GuestTest):
 
     @torture
     def test_each_probe_registration(self):
-        # With two, the shared clock's probes are registered as well.
+        # A second tracker makes the kernel reallocate its arrays of probes.
         self.load('offcpu')
         for name in TRACKERS:
             if name != 'offcpu':

@@ -135,8 +135,8 @@ static __always_inline void note_state(struct wait *wait)
 	}
 }
 
-static noinline void begin_sleep(void *lock, unsigned int flags,
-				 struct latency_tracker_entry *entry)
+static __always_inline void begin_sleep(void *lock, unsigned int flags,
+					struct latency_tracker_entry *entry)
 {
 	struct wait *wait;
 
@@ -166,6 +166,9 @@ static void on_begin(void *data, void *lock, unsigned int flags)
 {
 	struct latency_tracker_entry *entry;
 
+	/* A mutex that has spun goes to sleep: the same wait, and as a rule nothing to note. */
+	if (flags == LCB_F_MUTEX && !(READ_ONCE(current->__state) & TASK_INTERRUPTIBLE))
+		return;
 	guard(latency_tracker_probe)();
 	if (latency_tracker_reentered())
 		return;
@@ -273,7 +276,7 @@ static noinline void waking_waiter(struct task_struct *task)
 	wait = wait_of(entry);
 	if (wait->owner.task != current)
 		return;
-	now = latency_tracker_sched_now();
+	now = latency_tracker_now();
 	if (unlikely(now - start >= READ_ONCE(lock_tracker.threshold)) &&
 	    wants_release(entry, task, start, now)) {
 		wait->owner_stack = latency_tracker_stash_stack(&lock_tracker);

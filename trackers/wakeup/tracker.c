@@ -41,31 +41,31 @@ static __always_inline void begin(struct latency_tracker_entry *entry, struct ta
 	latency_tracker_begin(entry, reason, now);
 }
 
-static __always_inline void wake(struct task_struct *task, enum reason reason)
+static __always_inline void wake(struct latency_tracker_entry *entry, struct task_struct *task,
+				 enum reason reason, u64 now)
 {
-	struct latency_tracker_entry *entry;
-	struct wait *wait;
-
-	guard(latency_tracker_probe)();
-	entry = latency_tracker_find(&tracker, task) ?: latency_tracker_keep(&tracker, task);
+	entry = entry ?: latency_tracker_keep(&tracker, task);
 	/* A task that was preempted on its way to sleep has been waiting since then. */
 	if (unlikely(!entry || (READ_ONCE(entry->start) && entry->kind == PREEMPTED)))
 		return;
 	latency_tracker_remember(&tracker, LT_MEMO_WOKEN, entry);
-	wait = latency_tracker_entry_priv(entry);
-	latency_tracker_note_waker(&wait->waker);
-	begin(entry, task, reason,
-	      reason == NEW ? latency_tracker_now() : latency_tracker_sched_now());
+	latency_tracker_note_waker(&((struct wait *)latency_tracker_entry_priv(entry))->waker);
+	begin(entry, task, reason, now);
 }
 
 static void on_waking(void *data, struct task_struct *task)
 {
-	wake(task, WOKEN);
+	struct latency_tracker_entry *entry;
+	u64 now;
+
+	guard(latency_tracker_probe)();
+	entry = latency_tracker_waking(&tracker, task, &now);
+	wake(entry, task, WOKEN, now);
 }
 
 static void on_new_task(void *data, struct task_struct *task)
 {
-	wake(task, NEW);
+	wake(NULL, task, NEW, latency_tracker_now());
 }
 
 /*
@@ -90,7 +90,7 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 		      unsigned int prev_state)
 {
 	struct latency_tracker_entry *entry;
-	u64 now = latency_tracker_sched_now();
+	u64 now = latency_tracker_switch_time(&tracker);
 
 	if (unlikely(prev_state & TASK_DEAD)) {
 		history_exit(prev, now);
@@ -226,7 +226,7 @@ static struct latency_tracker tracker = {
 	.timeout = NSEC_PER_SEC,
 	.keys = LT_KEYS_TASK,
 	.priv_size = sizeof(struct wait),
-	.shares_clock = true,
+	.shares_moments = true,
 	.kinds = reasons,
 	.groups = groups,
 	.probes = probes,
