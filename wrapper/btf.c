@@ -11,6 +11,9 @@
 #define MAX_STEPS	4096
 #define MAX_DEPTH	8
 
+/* Newer kernels declare a longer header than their own BTF may have. */
+#define MIN_HEADER	(offsetof(struct btf_header, str_len) + sizeof(u32))
+
 /* The bytes that follow a type, or -1 for a kind that is not known. */
 static long trailer_size(const struct btf_type *type)
 {
@@ -55,8 +58,8 @@ int lt_btf_open(struct lt_btf *btf, const void *data, size_t size)
 	const struct btf_header *header = data;
 	const void *next, *end;
 
-	if (size < sizeof(*header) || header->magic != BTF_MAGIC ||
-	    header->version != BTF_VERSION || header->hdr_len < sizeof(*header) ||
+	if (size < MIN_HEADER || header->magic != BTF_MAGIC ||
+	    header->version != BTF_VERSION || header->hdr_len < MIN_HEADER ||
 	    (header->hdr_len | header->type_off) % sizeof(u32) ||
 	    (u64)header->hdr_len + header->type_off + header->type_len > size ||
 	    (u64)header->hdr_len + header->str_off + header->str_len > size)

@@ -19,6 +19,7 @@ Machine = namedtuple('Machine', 'name cpus counted memory cmdline', defaults=('2
 EXACT = Machine('exact', 1, True)
 SMP = Machine('smp', 4, True)
 PARALLEL = Machine('parallel', 4, False)
+ISOLATED = Machine('isolated', 4, True, cmdline='isolcpus=3 nohz_full=2')
 
 # How late one of SMP's CPUs can be.
 TURN = 15 * MS

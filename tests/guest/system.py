@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """The guest as a user handles it: modules, knobs, status files and the trace buffer."""
+import itertools
 import os
 import re
 import subprocess
+from collections import defaultdict
 from pathlib import Path
 
 US, MS, S = 10**3, 10**6, 10**9
@@ -125,17 +127,26 @@ def parse_events(text):
 class Trace:
     """An ftrace instance, with all of our events enabled unless others are named."""
 
+    # Making an instance takes the debug kernel longer than most tests, so they are used again.
+    spare = defaultdict(list)
+    numbers = itertools.count()
+
     def __init__(self, *events, size_kb=2048, record_cmd=True):
-        self.path = TRACEFS / 'instances' / f'test-{id(self)}'
-        self.path.mkdir()
-        write(self.path / 'trace_clock', 'mono')
-        write(self.path / 'buffer_size_kb', size_kb)
+        self.shelf, self.filtered = self.spare[size_kb, record_cmd], []
+        if self.shelf:
+            self.path = self.shelf.pop()
+        else:
+            self.path = TRACEFS / 'instances' / f'test-{next(self.numbers)}'
+            self.path.mkdir()
+            write(self.path / 'trace_clock', 'mono')
+            write(self.path / 'buffer_size_kb', size_kb)
         if not record_cmd:
             write(self.path / 'trace_options', 'norecord-cmd')
         for event in events or ('latency_tracker',):
             write(self.path / 'events' / event / 'enable', 1)
 
     def filter(self, event, expression):
+        self.filtered.append(event)
         write(self.path / 'events' / event / 'filter', expression)
 
     def clear(self):
@@ -161,7 +172,11 @@ class Trace:
         return sum(map(int, re.findall(r'^(?:entries|overrun): (\d+)', stats, re.M)))
 
     def close(self):
-        self.path.rmdir()
+        write(self.path / 'events/enable', 0)
+        for event in self.filtered:
+            write(self.path / 'events' / event / 'filter', 0)
+        self.clear()
+        self.shelf.append(self.path)
 
 
 class Tracker:

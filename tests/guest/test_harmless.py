@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import irqs_off_time
-from harness import SMP, GuestTest, only_on, slow
+from harness import ISOLATED, SMP, GuestTest, only_on, slow
 from system import MS, S, US, TRACKERS, KernelLog, Tracker, write
 
 
@@ -56,9 +56,10 @@ class OrdinaryUser(GuestTest):
             self.assertLess(tracker.stats().entries, 100)
 
 
+@slow
 @only_on('6.12')
 class Isolation(GuestTest):
-    machine = SMP._replace(name='isolated', cmdline='isolcpus=2 nohz_full=3')
+    machine = ISOLATED
 
     def test_no_timer_work_or_ipi_of_ours(self):
         """Even when the knobs are written there, and the threads that need entries start there."""
@@ -79,7 +80,7 @@ class Isolation(GuestTest):
             offcpu.set(tracking_on=0, timeout='100ms', threshold='10s', stacks=0)
             offcpu['tracking_on'] = 1
         self.pin(0)
-        scene.add('crowd', 'cpu=2 go threads=4300 sleep=1500ms end')
+        scene.add('crowd', 'cpu=3 go threads=4300 sleep=1500ms end')
         scene.play()
 
         self.assertGreater(offcpu.stats().memory_bytes, before)

@@ -4,10 +4,8 @@ import re
 import time
 from pathlib import Path
 
-from harness import SMP, GuestTest, Machine, only_on, slow
+from harness import ISOLATED, SMP, GuestTest, only_on, slow
 from system import MS, KernelLog, insmod, write
-
-ISOLATED = Machine('isolated', 4, True, cmdline='isolcpus=3')
 
 
 def sampled_cpus():
@@ -100,8 +98,8 @@ class IrqsOffIsolated(GuestTest):
 
     def test_keeps_off_an_isolated_cpu_unless_named(self):
         tracker = self.load('irqs_off', period='1s')
-        self.assertEqual(sampled_cpus(), [0, 1, 2])
+        self.assertEqual(sampled_cpus(), [0, 1])
         tracker['cpus'] = 3
         self.assertEqual(sampled_cpus(), [3])
         tracker['cpus'] = ''
-        self.assertEqual(sampled_cpus(), [0, 1, 2])
+        self.assertEqual(sampled_cpus(), [0, 1])

@@ -6,7 +6,6 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from btf import reload_core_without_btf
 from harness import SMP, TURN, GuestTest, only_on
 from system import DEBUGFS, MS, KernelLog, insmod, kernel_has, loaded, run, where, write
 
@@ -150,7 +149,7 @@ class Balancing(BalanceTest):
         self.assertEqual({e.cpu for e in trace.events(EVENT)}, {1})
 
     def test_without_btf_private_fields_read_minus_one(self):
-        reload_core_without_btf(self)
+        self.hide_btf()
         self.load('load_balance', threshold=0, stacks=0)
         scene, trace = self.crowd(), self.trace()
         scene.play()

@@ -6,11 +6,9 @@ import re
 import time
 from pathlib import Path
 
-from harness import SMP, GuestTest, Machine, only_on, slow
+from harness import ISOLATED, SMP, GuestTest, only_on, slow
 from scene import program
 from system import KERNEL, MS, TRACEFS, US, KernelLog, insmod, loaded, rmmod, run, write
-
-ISOLATED = Machine('isolated', 4, True, cmdline='isolcpus=3')
 
 # A sleep and a wakeup in the kernel, and a report of the run before.
 SLACK = 3 * MS if 'debug' in KERNEL else 300 * US

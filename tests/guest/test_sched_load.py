@@ -5,7 +5,6 @@ import os
 import statistics
 import time
 
-from btf import reload_core_without_btf
 from harness import PARALLEL, SMP, GuestTest, slow
 from system import MS, KernelLog, insmod, kernel_has, loaded, where, write
 
@@ -164,7 +163,7 @@ class Signals(LoadTest):
             tracker[knob] = ''
 
     def test_without_btf_tasks_are_still_streamed(self):
-        reload_core_without_btf(self)
+        self.hide_btf()
         self.assertTrue(insmod('sched_load', check=False, signals='cpu_load').returncode)
         self.assertFalse(loaded('sched_load'))
         with KernelLog() as log:

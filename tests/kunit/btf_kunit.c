@@ -56,6 +56,22 @@ static void every_cut_is_refused(struct kunit *test)
 	}
 }
 
+/* Whatever length of header this kernel declares, its BTF may have another. */
+static void the_header_says_how_long_it_is(struct kunit *test)
+{
+	size_t body = SAMPLE_SIZE - sizeof(sample.header);
+
+	for (u32 len = 24; len <= 40; len += 8) {
+		struct btf_header *header = kunit_kzalloc(test, len + body, GFP_KERNEL);
+
+		KUNIT_ASSERT_NOT_NULL(test, header);
+		memcpy(header, &sample.header, 24);
+		header->hdr_len = len;
+		memcpy((void *)header + len, (void *)&sample + sizeof(sample.header), body);
+		KUNIT_EXPECT_EQ(test, place(header, len + body, "inner", "a"), 4);
+	}
+}
+
 static u64 with_word(unsigned int n, u32 word, const char *type, const char *path)
 {
 	struct sample bent = sample;
@@ -98,6 +114,7 @@ static void random_damage_never_places_a_member_outside(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(members_are_found),
 	KUNIT_CASE(every_cut_is_refused),
+	KUNIT_CASE(the_header_says_how_long_it_is),
 	KUNIT_CASE(malformed_types),
 	KUNIT_CASE(random_damage_never_places_a_member_outside),
 	{}
