@@ -40,5 +40,6 @@ def measure():
                 ('ten names', 'comm', nine + 'ring', nine + 'other'),
                 ('a cgroup', 'cgroup', '/bench', '/other'), ('a state', 'states', 'sleeping', 'io'),
                 ('a CPU', 'cpus', '0', None)):
-            pair(name, ours('offcpu', **{knob: matching}), other and ours('offcpu', **{knob: other}))
+            pair(name, ours('offcpu', **{knob: matching}),
+                 other and ours('offcpu', **{knob: other}))
         write(CGROUPS / 'cgroup.procs', os.getpid())

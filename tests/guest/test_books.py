@@ -10,7 +10,8 @@ from system import DEBUGFS, MS, S, US, parse_events, rmmod, where, write
 class Counts(GuestTest):
     def test_histogram_and_reset(self):
         tracker, scene = self.load('offcpu', comm='sleeper', states='sleeping'), self.scene()
-        scene.add('sleeper', 'fifo=10 go sleep=500ms repeat=7 sleep=3ms end repeat=2 sleep=200ms end')
+        scene.add('sleeper', 'fifo=10 go sleep=500ms repeat=7 sleep=3ms end '
+                             'repeat=2 sleep=200ms end')
         scene.start()
         scene.sleep_until(MS)
         tracker.reset()

@@ -218,7 +218,7 @@ class Spinning(LockTest):
     machine = SMP
 
     def queue(self, scene, hold, want):
-        """The first waiter for a spinlock spins on a bit, and the kernel reports only later ones."""
+        """The first waiter for a spinlock spins on a bit; the kernel reports only later ones."""
         scene.add('owner', f'cpu=1 fifo=10 go {scene.stall(hold, 60 * MS)}')
         scene.add('first', f'cpu=2 fifo=10 go at=15ms {scene.stall(want)}')
 
@@ -243,8 +243,8 @@ class Spinning(LockTest):
         scene = self.start(threshold='5ms')
         owner = scene.add('holder', f"cpu=0 fifo=10 go {scene.stall('busy_mutex', 200 * MS)}")
         self.queue(scene, 'spinlock', 'spinlock')
-        waiter = scene.add('waiter', f"cpu=3 fifo=10 go at=15ms {scene.stall('interrupt', 15 * MS)} "
-                                     f"{scene.stall('mutex')}")
+        waiter = scene.add('waiter', f"cpu=3 fifo=10 go at=15ms {scene.stall('interrupt', 15 * MS)}"
+                                     f" {scene.stall('mutex')}")
         scene.play()
         events = self.tracing.events(cpu=3)
         outer = self.one(events, lock='test_mutex', pid=waiter.pid, owner_pid=owner.pid)
