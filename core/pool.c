@@ -20,7 +20,7 @@ struct lt_pool_cache {
 /* A real-time task can create thousands of threads before the worker gets to run. */
 static unsigned int reserve(struct latency_tracker *t)
 {
-	return t->keys == LT_KEYS_TASK ? SZ_16K : SZ_4K;
+	return t->keys == LT_KEYS_TASK ? 20 * SZ_1K : SZ_4K;
 }
 
 /* Some entries sit in other CPUs' caches, or are held after they have left the hash. */

@@ -49,7 +49,9 @@ build_source() {
 	make -s tinyconfig >/dev/null
 	scripts/kconfig/merge_config.sh -m .config "${fragments[@]}" >/dev/null
 	make -s olddefconfig
-	missing=$(grep -h '^CONFIG' "${fragments[@]}" | grep -vxFf .config || true)
+	# Unless a later fragment has turned it off again.
+	missing=$(grep -h '^CONFIG' "${fragments[@]}" | grep -vxFf .config |
+		grep -vwFf <(sed -n 's/^# \(CONFIG[^ ]*\) is not set/\1/p' "${fragments[@]}") || true)
 	[ -z "$missing" ] || say "$name: this kernel does not offer" "$missing"
 	make -s -j"$(nproc)" bzImage modules
 	make -s modules_install INSTALL_MOD_PATH="$dir"
