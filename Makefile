@@ -18,7 +18,7 @@ install uninstall:
 	@MAKE="$(MAKE)" DESTDIR="$(DESTDIR)" PREFIX="$(PREFIX)" scripts/install.sh $@
 
 deb:
-	@scripts/deps.sh deb
+	@scripts/deps.sh cli deb
 	@scripts/deb.sh
 
 cli:

@@ -12,6 +12,7 @@ core_needs='MODULES SMP CGROUPS KALLSYMS EVENT_TRACING'
 declare -A needs=(
 	[block_io]=BLOCK
 	[load_balance]=KRETPROBES
+	[oncpu]=PERF_EVENTS
 )
 
 kdir=${1:?usage: supported.sh KDIR}
