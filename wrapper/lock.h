@@ -58,6 +58,14 @@ static __always_inline struct task_struct *lt_lock_owner(void *lock, unsigned in
 	return (void *)(owner & ~flag_bits);
 }
 
+/* A freed slab holds anything, and a fault on a user address would sleep or oops. */
+static inline const void *lt_peek_pointer(const void *address)
+{
+	unsigned long word = address ? lt_peek(address) : 0;
+
+	return (long)word < 0 ? (const void *)word : NULL;
+}
+
 /* The name of the slab cache that holds an address, or NULL. Only peek at it. */
 static inline const char *lt_slab_name(const void *address)
 {
@@ -69,8 +77,7 @@ static inline const char *lt_slab_name(const void *address)
 	page = virt_to_head_page(address);
 	/* A slab's descriptor lies over that of its first page. */
 	member = PageSlab(page) ? lt_member(page, LT_SLAB_SLAB_CACHE) : NULL;
-	member = member ? lt_member((void *)lt_peek(member), LT_KMEM_CACHE_NAME) : NULL;
-	return member ? (const char *)lt_peek(member) : NULL;
+	return lt_peek_pointer(lt_member(lt_peek_pointer(member), LT_KMEM_CACHE_NAME));
 }
 
 #endif /* _LATENCY_TRACKER_WRAPPER_LOCK_H */

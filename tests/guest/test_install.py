@@ -38,6 +38,8 @@ class Stall(GuestTest):
 
 
 class Installation(Stall):
+    limit = 9000
+
     def prepare(self, kit):
         self.changes = Changes()
         # Or dpkg would index all the host's manual pages.

@@ -1,11 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What the build says about kernels that it cannot serve. This loads nothing, so needs no guest."""
+"""What the build says about kernels that it cannot serve."""
 import re
 import tempfile
 import unittest
 from pathlib import Path
 
-from harness import Result
 from system import TOP, run
 
 
@@ -61,7 +60,3 @@ class Build(unittest.TestCase):
         self.assertEqual(self.dkms(self.kernel())[0] - self.dkms(kernel)[0], {'load_balance'})
         self.assertRegex(run(TOP / 'wrapper/supported.sh', kernel).stderr,
                          'leaving out load_balance: .* lacks CONFIG_KRETPROBES')
-
-
-if __name__ == '__main__':
-    unittest.defaultTestLoader.loadTestsFromTestCase(Build).run(Result())
