@@ -87,6 +87,8 @@ class FilterTest(GuestTest):
         """Play the scene, and say whose sleeps of 200 ms were reported. Only those count."""
         trace = self.trace()
         scene.start()
+        # The wait for the start may have ended already.
+        trace.clear()
         tracker.reset()
         scene.finish()
         long = [event.comm for event in trace.events() if 'futex' in event.stack and

@@ -44,9 +44,11 @@ class Syscalls(GuestTest):
         caller = scene.add('caller', f"go vfork=200ms disk={scene.open(disk.path, os.O_DIRECT)} "
                                      f"{scene.stall('in_kernel', 40 * MS)}")
         scene.play()
+        # On arm64 an interrupt in a function without a frame record hides its caller.
+        spinner = 'stall_in_kernel' if X86 else 'action_write'
         for step, state, function in (('vfork', 'uninterruptible', 'kernel_clone'),
                                       ('disk', 'io', 'blkdev_read_iter'),
-                                      ('poke', 'running', 'stall_in_kernel')):
+                                      ('poke', 'running', spinner)):
             timing, = caller.timed(step)
             event = self.one(self.during(self.events(pid=caller.pid), timing), state=state)
             self.assertNear(event.delay_ns, timing.ns, SLACK)
