@@ -25,7 +25,8 @@ class Timer(GuestTest):
         tracker = self.load('timer', comm='sleeper')
         scene = self.scene()
         sleeper = scene.add('sleeper', 'fifo=10 go at=10ms')
-        hog = scene.add('hog', f"fifo=50 go at=5ms {scene.stall('spinlock', 20 * MS)} until=35ms")
+        hog = scene.add('hog', f"fifo=50 go at=5ms {scene.stall('spinlock', 20 * MS)} "
+                               'until=35ms sleep=50ms')
         scene.play()
         event = self.one(self.during(self.events(), *sleeper.timed('at')))
         self.assertEqual((event.pid, event.prio), (sleeper.pid, 89))
