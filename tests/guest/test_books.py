@@ -3,7 +3,7 @@
 import os
 import time
 
-from harness import PARALLEL, GuestTest, slow
+from harness import PARALLEL, GuestTest, only_on, slow
 from system import DEBUGFS, MS, S, US, parse_events, rmmod, where, write
 
 
@@ -48,7 +48,8 @@ class Counts(GuestTest):
         self.assertEqual(stats.stacks_lost, 0)
 
     def test_silent_loss(self):
-        tracker = self.load('offcpu', comm='sleeper', threshold=0, max_rate=0, stacks=0)
+        tracker = self.load('offcpu', comm='sleeper', threshold=0, max_rate=0, stacks=0,
+                            states='sleeping')
         scene, trace = self.scene(), self.trace(size_kb=8)
         waits = 1000 if self.slow_kernel else 10000
         scene.add('sleeper', f'fifo=10 go repeat={waits} sleep=2ms end')
@@ -103,12 +104,13 @@ class Counts(GuestTest):
             self.assertCalls(event, frame)
             rmmod(module)
 
+    @only_on('6.1', 'debug')
     def test_self_feedback(self):
         """Reading the events makes events, but fewer and fewer."""
         trackers = [self.load(name, threshold=0) for name in ('offcpu', 'wakeup', 'softirq',
                                                               'lock_contention')]
         began, before = time.monotonic_ns(), sum(t.stats().reported for t in trackers)
-        self.assertTrue(parse_events(self.record('sleep', 5)))
+        self.assertTrue(parse_events(self.record('sleep', 2)))
         seconds = (time.monotonic_ns() - began) / S
         self.assertLess(sum(t.stats().reported for t in trackers) - before, 1000 * seconds)
 

@@ -42,18 +42,12 @@ class SleepingLocks(LockTest):
                  on_rt('rwsem:write', 'rt_mutex'), True),
                 ('rwsem_read', 'rwsem_write', 'test_rwsem',
                  on_rt('rwsem:write', 'rt_mutex:write'), False),
-                ('percpu_rwsem_read', 'percpu_rwsem_write', 'test_percpu_rwsem',
-                 'percpu_rwsem:write', False),
                 ('semaphore', 'semaphore', 'test_semaphore', 'semaphore', False)):
             with self.subTest(hold=hold, want=want):
                 owner, waiter = self.contend(scene, hold, want, 100 * MS)
                 event = self.one(self.tracing.events(pid=waiter.pid), type=kind, lock=lock,
                                  acquired=1, caller=f'stall_{want}')
-                # A percpu writer first waits for a grace period, which is no contention.
-                if 'percpu' in want:
-                    self.assertTrue(10 * MS < event.delay_ns < 101 * MS, event)
-                else:
-                    self.assertNear(event.delay_ns, 100 * MS, self.jitter)
+                self.assertNear(event.delay_ns, 100 * MS, self.jitter)
                 self.assertEqual((event.owner_comm, event.owner_pid),
                                  ('owner', owner.pid) if owned else ('', 0))
                 if owned:
@@ -61,13 +55,17 @@ class SleepingLocks(LockTest):
                 else:
                     self.assertEqual(event.owner_stack, '')
 
-    def test_a_percpu_reader(self):
+    def test_a_percpu_rwsem(self):
+        """Its writer first waits for a grace period, so the waiter comes late."""
         scene = self.start(threshold='10ms')
-        scene.add('owner', f"go {scene.stall('percpu_rwsem_write', 200 * MS)}")
-        waiter = scene.add('waiter', f"go at=100ms {scene.stall('percpu_rwsem_read')}")
-        scene.play()
-        event = self.one(self.tracing.events(pid=waiter.pid), type='percpu_rwsem:read')
-        self.assertNear(event.delay_ns, waiter.timed('poke')[0].ns, self.jitter)
+        for access in 'read', 'write':
+            scene.add('owner', f"go {scene.stall('percpu_rwsem_write', 2 * S)}")
+            waiter = scene.add('waiter',
+                               'fifo=10 go at=1s ' + scene.stall(f'percpu_rwsem_{access}'))
+            scene.play()
+            event = self.one(self.tracing.events(pid=waiter.pid), type=f'percpu_rwsem:{access}',
+                             lock='test_percpu_rwsem', caller=f'stall_percpu_rwsem_{access}')
+            self.assertNear(event.delay_ns, waiter.timed('poke')[0].ns, self.jitter)
 
     def test_mmap_lock(self):
         scene = self.start(threshold='10ms')

@@ -4,9 +4,10 @@ import os
 import signal
 import time
 
+from disk import NullDisk
 from harness import SMP, GuestTest
 from scene import program
-from system import MS, S, US, modprobe, parse_events, rmmod, where, write
+from system import MS, S, US, parse_events, where, write
 
 
 class Sleeps(GuestTest):
@@ -64,7 +65,7 @@ class Sleeps(GuestTest):
     def test_states(self):
         self.load('offcpu', threshold='200ms')
         trace, scene = self.trace(), self.scene()
-        scene.add('napper', 'go sleep=300ms')
+        scene.add('napper', 'fifo=10 go sleep=300ms')
         parent = scene.add('parent', 'go vfork=300ms')
         stopped = scene.add('stopped', 'go sleep=20ms')
         scene.start()
@@ -133,10 +134,10 @@ class Sleeps(GuestTest):
         self.assertEqual([e for e in events if e.delay_ns > 4 * S or e.comm == 'old'], [])
 
     def test_a_disk_wait_leads_its_kind_among_sleepers(self):
-        modprobe('null_blk', irqmode=2, completion_nsec=300 * MS, nr_devices=1, gb=1)
-        self.addCleanup(rmmod, 'null_blk')
+        device = NullDisk(300 * MS)
+        self.addCleanup(device.close)
         scene = self.scene()
-        disk = scene.open('/dev/nullb0', os.O_RDONLY | os.O_DIRECT)
+        disk = scene.open(device.path, os.O_RDONLY | os.O_DIRECT)
         scene.add('daemons', 'go threads=100 repeat=3 sleep=1s end end')
         reader = scene.add('reader', f'go at=1500ms disk={disk}')
         tracker = self.load('offcpu', max_rate=10)

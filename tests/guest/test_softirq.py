@@ -4,7 +4,7 @@ import socket
 import subprocess
 
 from harness import SMP, GuestTest
-from system import MS, kernel_has, where
+from system import MS, US, kernel_has, where
 
 
 class SoftirqTest(GuestTest):
@@ -68,14 +68,17 @@ class AcrossCpus(SoftirqTest):
     machine = SMP
 
     def test_ksoftirqd_is_named_where_it_took_over(self):
-        """It cannot run until the hog is done, unless an interrupt gets there first."""
-        scene = self.start(threshold='5ms', vectors='TASKLET')
-        scene.add('hog', f"cpu=1 fifo=50 go {scene.stall('starved_tasklet', 20 * MS)}")
+        """It runs once the task that raised the tasklet sleeps, unless a tick gets there first."""
+        scene = self.start(threshold='100us', vectors='TASKLET', phases='wait')
+        scene.add('hog', f"cpu=1 fifo=50 go repeat=10 {scene.stall('starved_tasklet', 200 * US)} "
+                         'sleep=21ms end')
         scene.play()
-        event = self.one(self.tracing.events(), phase='wait', cpu=1)
-        self.assertNear(event.delay_ns, 20 * MS, 5 * MS)
-        self.assertTrue('run_ksoftirqd' in event.stack and event.comm == 'ksoftirqd/1' or
-                        'stall_starved_tasklet' in event.stack and event.comm == 'hog', event)
+        events = self.tracing.events()
+        self.assertEqual(len(events), 10)
+        self.assertGreaterEqual(min(event.delay_ns for event in events), 200 * US)
+        taken_over = where(events, comm='ksoftirqd/1', cpu=1)
+        self.assertTrue(taken_over, events)
+        self.assertCalls(taken_over[0], 'run_ksoftirqd')
 
     def test_the_wait_and_the_run_of_network_traffic_are_apart(self):
         scene = self.start(threshold=0, vectors='NET_RX', cpus=1, max_rate=0)

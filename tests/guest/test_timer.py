@@ -113,8 +113,9 @@ class Timer(GuestTest):
         ours = sorted(event.delay_ns for event in self.events())
         self.assertEqual((len(theirs), len(ours)), (200, 200))
         self.assertGreater(theirs[-1], MS)
-        # cyclictest rounds down, and also counts any page fault or tick on its way back.
-        more = sorted(other - one for one, other in zip(ours, theirs))
-        self.assertTrue(more[0] > -2 * US and more[190] < 15 * US and more[-1] < 150 * US, more)
+        # cyclictest rounds down. It also counts a tick or the hog on its way back to user
+        # space, and each sleep that meets one moves it a place up the order.
+        self.assertEqual([(a, b) for a, b in zip(ours, theirs) if b < a - 2 * US], [])
+        self.assertEqual([(a, b) for a, b in zip(ours[3:], theirs) if b > a + self.jitter / 5], [])
         for low, high, count, _ in tracker.histogram():
             self.assertEqual(count, sum(low <= delay <= high for delay in ours))

@@ -12,8 +12,9 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import loader
+from disk import NullDisk
 from harness import PARALLEL, SMP, GuestTest, only_on, torture
-from system import (DEBUGFS, TRACKERS, Trace, Tracker, loaded, modprobe, rmmod, run, write)
+from system import DEBUGFS, MS, TRACKERS, Trace, Tracker, loaded, rmmod, run, write
 
 MINUTES = float(os.environ.get('MINUTES', 30))
 SEED = int(os.environ.get('SEED', 1))
@@ -31,7 +32,7 @@ VALUES = {
     'group_by': ('caller', 'task', 'cgroup', 'kind', 'lock', 'owner', 'culprit', 'vector'),
     'states': ('', 'io,preempted'), 'phases': ('', 'attempt', 'wait'), 'types': ('', 'mutex'),
     'locks': ('', '', 'mmap_lock'), 'slabs': ('', '', 'dentry'), 'inject': ('', 'mmap_lock@1us'),
-    'counters': ('', 'faults,cs'), 'devices': ('', 'nullb0'), 'numbers': ('', '0-100'),
+    'counters': ('', 'faults,cs'), 'devices': ('', 'scratch0'), 'numbers': ('', '0-100'),
 }
 
 # What a file may answer while its module comes and goes.
@@ -129,10 +130,10 @@ class TortureTest(GuestTest):
             self.addCleanup(lambda name=name: loaded(name) and rmmod(name))
 
     def torture(self, seconds, stressors):
-        modprobe('null_blk', nr_devices=1, gb=1)
-        self.addCleanup(rmmod, 'null_blk')
+        device = NullDisk(MS)
+        self.addCleanup(device.close)
         scene = self.scene()
-        disk = scene.open('/dev/nullb0', os.O_RDONLY | os.O_DIRECT)
+        disk = scene.open(device.path, os.O_RDONLY | os.O_DIRECT)
         scene.add('disk', f'go repeat=1000000000 disk={disk} sleep=50ms end')
         stress = subprocess.Popen(['stress-ng', '-q', '--seed', str(SEED), '--temp-path', '/run',
                                    '--vm-bytes', '4M', '--mmap-bytes', '1M', '--hdd-bytes', '1M',

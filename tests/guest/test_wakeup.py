@@ -136,10 +136,10 @@ class Causes(WakeupTest):
     def test_a_quota_and_a_hog_together(self):
         """Where they overlap the quota counts. The hog has the rest, up to its end."""
         scene = self.start(threshold='50ms')
-        loop = scene.add('loop', 'go until=1000ms', scene.cgroup('limited', '10000 300000'))
+        loop = scene.add('loop', 'go until=1400ms', scene.cgroup('limited', '10000 300000'))
         scene.start()
-        # The first unthrottle gives away where the periods lie.
-        scene.sleep_until(350 * MS)
+        # An unthrottle gives away where the periods lie.
+        scene.sleep_until(650 * MS)
         period = self.tracing.events('wakeup_latency', comm='loop')[-1].time + 300 * MS
         period += 300 * MS * (period < time.monotonic_ns() + 120 * MS)
         offset = period - scene.start_ns
@@ -188,8 +188,8 @@ class WithoutBtf(WakeupTest):
         loop = scene.add('loop', 'go until=300ms', scene.cgroup('limited', QUOTA))
         scene.play()
         self.assertEqual({event.cause for event in self.waits(loop)}, {'unknown'})
-        victim = scene.add('victim', 'go at=2ms', scene.cgroup('free'))
-        scene.add('hog', 'fifo=50 go at=1ms spin=60ms')
+        victim = scene.add('victim', 'go until=20ms', scene.cgroup('free'))
+        scene.add('hog', 'fifo=50 go at=5ms spin=60ms')
         scene.play()
         self.one(self.waits(victim), cause='task', culprit_comm='hog')
 
