@@ -363,6 +363,14 @@ int latency_tracker_event_in(struct latency_tracker *t, const void *key, size_t 
 }
 EXPORT_SYMBOL_GPL(latency_tracker_event_in);
 
+/* Take a key's wait out of the hash. The caller has turned preemption off. */
+static struct latency_tracker_entry *take(struct latency_tracker *t, const void *key, size_t len)
+{
+	int err = admit(t, len);
+
+	return err ? ERR_PTR(err) : lt_table_take(t, key, len) ?: ERR_PTR(-ENOENT);
+}
+
 /**
  * latency_tracker_event_out() - close a wait and measure it
  * @t: the tracker
@@ -378,17 +386,13 @@ EXPORT_SYMBOL_GPL(latency_tracker_event_in);
 int latency_tracker_event_out(struct latency_tracker *t, const void *key, size_t len, u64 id)
 {
 	struct latency_tracker_entry *entry;
-	int err;
 
 	guard(preempt)();
-	err = admit(t, len);
-	if (err)
-		return err;
-	entry = lt_table_take(t, key, len);
-	if (!entry) {
+	entry = take(t, key, len);
+	if (entry == ERR_PTR(-ENOENT))
 		latency_tracker_count(t, LT_DROPPED_UNPAIRED);
-		return -ENOENT;
-	}
+	if (IS_ERR(entry))
+		return PTR_ERR(entry);
 	__latency_tracker_finish_entry(t, entry, NULL, entry->start, latency_tracker_now(), id);
 	latency_tracker_put(t, entry);
 	return 0;
@@ -406,15 +410,11 @@ EXPORT_SYMBOL_GPL(latency_tracker_event_out);
 int latency_tracker_event_cancel(struct latency_tracker *t, const void *key, size_t len)
 {
 	struct latency_tracker_entry *entry;
-	int err;
 
 	guard(preempt)();
-	err = admit(t, len);
-	if (err)
-		return err;
-	entry = lt_table_take(t, key, len);
-	if (!entry)
-		return -ENOENT;
+	entry = take(t, key, len);
+	if (IS_ERR(entry))
+		return PTR_ERR(entry);
 	latency_tracker_put(t, entry);
 	return 0;
 }

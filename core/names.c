@@ -43,11 +43,16 @@ static enum lt_role role_of(const char *name)
 		"handle_softirqs", "do_softirq", "irq_exit_rcu", "local_bh_enable",
 		NULL
 	};
+	/* A kernel that is built for size calls its tracepoints through a function. */
+	static const char *const filler[] = {
+		"traceiter_", "do_trace_", "trace_block_", "trace_contention_", "trace_csd_",
+		"trace_hrtimer_", "trace_ipi_", "trace_sched_", "trace_softirq_", "trace_sys_", NULL
+	};
 	const char *bare = name + strspn(name, "_");
 
 	if (str_has_prefix(name, "0x"))
 		return LT_ROLE_UNKNOWN;
-	if (str_has_prefix(name, "__traceiter_") || !strcmp(name, "__schedule") ||
+	if (starts_with_any(bare, filler) || !strcmp(name, "__schedule") ||
 	    !strcmp(name, "__switch_to"))
 		return LT_ROLE_FILLER;
 	if (starts_with_any(bare, waiting) || !strcmp(bare, "down"))

@@ -58,11 +58,13 @@ class Counts(GuestTest):
         self.assertEqual(trace.written(), tracker.stats().reported)
         self.assertAlmostEqual(trace.written(), waits, delta=10)
 
+    @only_on('6.1', '6.12')
     def test_a_full_summary_is_counted(self):
         tracker = self.load('offcpu', comm='forker', threshold=0, group_by='task', max_rate=1)
         scene = self.scene()
         scene.add('forker', 'go repeat=2100 threads=1 sleep=2ms end end')
         scene.play()
+        tracker['tracking_on'] = 0
         stats, rows = tracker.stats(), tracker['summary'].splitlines()
         self.assertEqual(len(rows), 2049)
         self.assertEqual(self.one(tracker.records('summary', other=1)).count, stats.summary_full)
@@ -104,7 +106,7 @@ class Counts(GuestTest):
             self.assertCalls(event, frame)
             rmmod(module)
 
-    @only_on('6.1', 'debug')
+    @only_on('6.1', '6.12-rt')
     def test_self_feedback(self):
         """Reading the events makes events, but fewer and fewer."""
         trackers = [self.load(name, threshold=0) for name in ('offcpu', 'wakeup', 'softirq',

@@ -87,9 +87,14 @@ class Balancing(BalanceTest):
 
     def test_fields_of_the_default_phases(self):
         self.load('load_balance', threshold=0, max_rate=0, stacks=0)
-        scene, trace = self.crowd(), self.trace()
-        scene.play()
-        events = trace.events(EVENT)
+        trace = self.trace()
+        # An idle CPU is kicked only if a tick finds the crowd before it has spread.
+        for _ in range(10):
+            scene = self.crowd()
+            scene.play()
+            events = trace.events(EVENT)
+            if where(events, phase='nohz'):
+                break
         self.assertEqual({e.phase for e in events}, set(DEFAULT))
         self.assertTrue(where(events, overloaded=1) and where(events, overloaded=0))
         self.assertTrue([e for e in where(events, phase='domains') if e.lb_cpu != e.cpu])
@@ -151,9 +156,14 @@ class Balancing(BalanceTest):
     def test_without_btf_private_fields_read_minus_one(self):
         self.hide_btf()
         self.load('load_balance', threshold=0, stacks=0)
-        scene, trace = self.crowd(), self.trace()
-        scene.play()
-        events = trace.events(EVENT)
+        trace = self.trace()
+        # An idle CPU is kicked only if a tick finds the crowd before it has spread.
+        for _ in range(10):
+            scene = self.crowd()
+            scene.play()
+            events = trace.events(EVENT)
+            if where(events, phase='nohz'):
+                break
         self.assertEqual({e.phase for e in events}, set(DEFAULT))
         self.assertEqual({(e.overloaded, e.overutilized, e.misfit_load, e.intervals)
                           for e in events}, {(-1, -1, -1, -1)})

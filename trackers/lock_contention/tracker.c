@@ -82,11 +82,9 @@ static __always_inline enum type type_of(unsigned int flags)
 }
 
 /* With preemption off a true owner is not freed. One that exited with the lock may have been. */
-static __always_inline void read_owner(struct owner *owner, void *lock, unsigned int flags,
+static __always_inline void read_owner(struct owner *owner, struct task_struct *task,
 				       struct task_struct *waiter)
 {
-	struct task_struct *task = lt_lock_owner(lock, flags);
-
 	if (task && unlikely(task == waiter || lt_peek32(&task->__state) & TASK_DEAD))
 		task = NULL;
 	owner->task = task;
@@ -158,7 +156,7 @@ static __always_inline void begin_sleep(void *lock, unsigned int flags,
 	wait->released = false;
 	wait->held = false;
 	note_state(wait);
-	read_owner(&wait->owner, lock, flags, current);
+	read_owner(&wait->owner, lt_lock_owner(lock, flags), current);
 	latency_tracker_begin(entry, type_of(flags), latency_tracker_now());
 }
 
@@ -345,8 +343,10 @@ static void describe_holder(struct latency_tracker_report *r, struct owner *owne
 			    struct lt_lock_contention_latency *event)
 {
 	struct wait *wait = r->data;
+	struct task_struct *task = lt_lock_owner(READ_ONCE(wait->lock), READ_ONCE(wait->flags));
 
-	read_owner(owner, READ_ONCE(wait->lock), READ_ONCE(wait->flags), r->task);
+	/* If the wait has just ended the lock may be gone, and this any number at all. */
+	read_owner(owner, virt_addr_valid(task) ? task : NULL, r->task);
 	if (owner->task && latency_tracker_find_task(owner->pid) != owner->task)
 		owner->task = NULL;
 	if (owner->task)
