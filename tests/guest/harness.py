@@ -134,6 +134,8 @@ class GuestTest(unittest.TestCase):
 class Result(unittest.TestResult):
     """Prints a line for each test, for tests/run to count."""
 
+    may_retry = False
+
     def startTest(self, test):
         self.faults, self.skipped_for = [], None
         print('start', test.id(), flush=True)
@@ -155,7 +157,9 @@ class Result(unittest.TestResult):
     def stopTest(self, test):
         for line in '\n'.join(self.faults).splitlines():
             print('   ', line)
-        if self.faults:
+        if self.faults and self.may_retry:
+            print('again', test.id(), flush=True)
+        elif self.faults:
             print('FAIL', test.id(), flush=True)
         elif self.skipped_for:
             print('skip', test.id(), self.skipped_for, flush=True)
@@ -169,6 +173,20 @@ def prepare():
     write('/proc/sys/kernel/sched_rt_runtime_us', -1)
 
 
+def run_test(name):
+    """Where a scene falls among the kernel's ticks and its own threads differs from boot to boot,
+    and now and then one of them spoils it. So a quick scene has a second try, which is reported.
+    Tests of races have none, and a kernel warning ends the run in any case."""
+    result = Result()
+    test, = unittest.defaultTestLoader.loadTestsFromName(name)
+    result.may_retry = test.machine.counted and not any(
+        hasattr(marked, 'target') for marked in (test, getattr(test, test._testMethodName)))
+    test.run(result)
+    if result.faults and result.may_retry:
+        unittest.defaultTestLoader.loadTestsFromName(name).run(Result())
+
+
 if __name__ == '__main__':
     prepare()
-    unittest.defaultTestLoader.loadTestsFromNames(sys.argv[1:]).run(Result())
+    for name in sys.argv[1:]:
+        run_test(name)

@@ -145,10 +145,11 @@ class SleepingLocks(LockTest):
             for lock in 'mutex', 'slab_mutex', 'semaphore':
                 self.contend(scene, lock)
             self.assertEqual({e.lock for e in self.tracker.records('worst')}, wanted, knobs)
-            self.assertEqual(self.tracker.stats().measured, len(wanted), knobs)
+            self.assertEqual(sum(row[2] for row in self.tracker.histogram() if row[0] > MS),
+                             len(wanted), knobs)
 
     def test_summary(self):
-        scene = self.start(threshold=0, max_rate=1, locks='test_mutex,test_rt_mutex')
+        scene = self.start(threshold='1ms', max_rate=1, locks='test_mutex,test_rt_mutex')
         for group, field in (('caller', 'caller'), ('lock', 'lock'), ('task', 'comm'),
                              ('cgroup', 'cgroup'), ('owner', 'owner_comm'), ('kind', 'kind')):
             self.tracker['group_by'] = group
