@@ -13,9 +13,10 @@ import time
 from pathlib import Path
 
 from command import ENVIRONMENT, PROGRAM, CommandTest, command, objects
+from disk import NullDisk
 from harness import only_on
 from scene import nanoseconds, program
-from system import MODULES, MS, S, Tracker, modprobe, rmmod, run, where
+from system import MODULES, MS, S, Tracker, run, where
 
 
 def hog_and_victim(scene, cgroup=None):
@@ -95,19 +96,19 @@ class Watch(CommandTest):
                          'clock_nanosleep')
 
     def test_every_tracker_that_is_loaded_is_watched(self):
-        modprobe('null_blk', irqmode=2, completion_nsec=120 * MS, nr_devices=1)
-        self.addCleanup(rmmod, 'null_blk')
+        device = NullDisk(120 * MS)
+        self.addCleanup(device.close)
         self.load('stall')
         for name in 'syscalls', 'oncpu':
             self.load(name)
         scene = self.scene()
         watch = self.start('watch', '--comm', 'reader,spinner')
-        disk = scene.open('/dev/nullb0', os.O_RDONLY | os.O_DIRECT)
+        disk = scene.open(device.path, os.O_RDONLY | os.O_DIRECT)
         scene.add('reader', f'go disk={disk} sleep=300ms')
         scene.add('spinner', f"fifo=10 go at=150ms {scene.stall('in_kernel', 110 * MS)} sleep=1ms")
         scene.play()
         text = watch.end()
-        for line in (r'reader.* 120 ms  waiting for a read on nullb0\n.*\n.* device 120 ms \(100%',
+        for line in (r'reader.* 120 ms  waiting for a read on \w+\n.*\n.* device 120 ms \(100%',
                      r'reader.* 12\d ms  in system call pread64, io',
                      r'spinner.* 110 ms  in system call write',
                      r'spinner.* 110 ms  running without a break'):
