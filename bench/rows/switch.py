@@ -16,7 +16,7 @@ def measure():
         row(f'{name}: the same among 2,000 tasks', cost(CROWD, ours(name)),
             'ours among 2', few, '1.1')
         row(f"{name}: a switch, with ftrace's record-cmd",
-            cost(SWITCH, ours(name, record_cmd=True)), tool, peer_cost(SWITCH, tool), share)
+            cost(SWITCH, ours(name, record_cmd=True)), tool, peer_cost(SWITCH, tool))
     row('offcpu: a report with both stacks', cost(SWITCH, ours('offcpu', threshold=0, max_rate=0)),
         'offcputime', peer_cost(SWITCH, 'offcputime'), '1.5')
     row('all five: a switch', cost(SWITCH, ours(*MAIN_TRACKERS)),

@@ -69,7 +69,7 @@ class SleepingLocks(LockTest):
 
     def test_mmap_lock(self):
         scene = self.start(threshold='10ms')
-        scene.add('mapper', f"go threads=2 {scene.stall('mmap_lock', 30 * MS)} end")
+        scene.add('mapper', f"go threads=2 at=20ms {scene.stall('mmap_lock', 30 * MS)} end")
         scene.play()
         self.one(self.tracing.events(comm='mapper', caller='stall_mmap_lock'), lock='mmap_lock')
 

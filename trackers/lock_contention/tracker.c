@@ -174,7 +174,7 @@ static void on_begin(void *data, void *lock, unsigned int flags)
 		begin_spin(lock, flags);
 		return;
 	}
-	entry = latency_tracker_own(&lock_tracker);
+	entry = latency_tracker_find(&lock_tracker, current);
 	if (!entry || !entry->start || wait_of(entry)->lock != lock)
 		begin_sleep(lock, flags, entry);
 	else
