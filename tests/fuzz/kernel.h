@@ -18,7 +18,6 @@
 #define u32	__u32
 #define u64	__u64
 
-#define EXPORT_SYMBOL_GPL(...)
 #define check_add_overflow	__builtin_add_overflow
 #define check_mul_overflow	__builtin_mul_overflow
 #define kvcalloc(n, size, ...)	calloc(n, size)

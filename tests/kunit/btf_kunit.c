@@ -38,7 +38,8 @@ static void members_are_found(struct kunit *test)
 	};
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(wanted); i++)
-		KUNIT_EXPECT_EQ_MSG(test, place(&sample, SAMPLE_SIZE, wanted[i].type, wanted[i].path),
+		KUNIT_EXPECT_EQ_MSG(test,
+				    place(&sample, SAMPLE_SIZE, wanted[i].type, wanted[i].path),
 				    wanted[i].offset << 32 | wanted[i].size, "for %s.%s",
 				    wanted[i].type, wanted[i].path);
 }

@@ -8,7 +8,8 @@ static void buckets_are_narrow_and_leave_no_gap(struct kunit *test)
 {
 	KUNIT_EXPECT_EQ(test, latency_tracker_bucket_low(0), 0);
 	for (unsigned int i = 0; i < LT_NR_BUCKETS; i++) {
-		u64 low = latency_tracker_bucket_low(i), high = latency_tracker_bucket_low(i + 1) - 1;
+		u64 low = latency_tracker_bucket_low(i);
+		u64 high = latency_tracker_bucket_low(i + 1) - 1;
 
 		KUNIT_ASSERT_EQ(test, latency_tracker_bucket(low), i);
 		KUNIT_ASSERT_EQ(test, latency_tracker_bucket(high), i);
