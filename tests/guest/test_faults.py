@@ -67,7 +67,8 @@ class Faults(GuestTest):
             else:
                 self.assertEqual(tracker[knob] == before, knob == 'reset', (name, knob))
                 tracker[knob] = old
-        self.assertGreater(refused, 1, (name, knob))
+        # One is for the text itself, and irqs_off has no probes to register.
+        self.assertGreater(refused, 0 if name == 'irqs_off' else 1, (name, knob))
 
     def check_loads(self, name, folder):
         self.addCleanup(lambda: loaded(name) and rmmod(name))

@@ -238,6 +238,14 @@ class Spinning(LockTest):
                                  lock=f"test_{want.split('_')[0]}", caller=f'stall_{want}')
                 self.assertAlmostEqual(event.delay_ns, 30 * MS, delta=TURN)
 
+    def test_locks_that_have_no_symbol(self):
+        scene = self.start(threshold='5ms')
+        for lock in 'siglock', 'zone_lock':
+            scene.add('trio',
+                      f'cpus=14 fifo=10 go threads=3 at=30ms {scene.stall(lock, 20 * MS)} end')
+            scene.play()
+            self.assertEqual({e.lock for e in self.tracing.events(caller=f'stall_{lock}')}, {lock})
+
     def test_spinning_then_sleeping_is_one_wait_and_an_interrupt_has_its_own(self):
         scene = self.start(threshold='5ms')
         owner = scene.add('holder', f"cpu=0 fifo=10 go {scene.stall('busy_mutex', 200 * MS)}")

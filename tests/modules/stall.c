@@ -6,7 +6,7 @@
 #include <linux/debugfs.h>
 #include <linux/delay.h>
 #include <linux/interrupt.h>
-#include <linux/mm_types.h>
+#include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/percpu-rwsem.h>
 #include <linux/rtmutex.h>
@@ -127,7 +127,8 @@ HOLD(percpu_rwsem_read, percpu_down_read, nap, percpu_up_read, &test_percpu_rwse
 HOLD(percpu_rwsem_write, percpu_down_write, nap, percpu_up_write, &test_percpu_rwsem)
 HOLD(rt_mutex, rt_mutex_lock, nap, rt_mutex_unlock, &test_rt_mutex)
 HOLD(semaphore, down, nap, up, &test_semaphore)
-HOLD(siglock, spin_lock_irq, spin, spin_unlock_irq, &current->sighand->siglock)
+HOLD(siglock, spin_lock_irq, spin, spin_unlock_irq, &rcu_access_pointer(current->sighand)->siglock)
+HOLD(zone_lock, spin_lock_irq, spin, spin_unlock_irq, &NODE_DATA(0)->node_zones[ZONE_MOVABLE].lock)
 
 static noinline void stall_mutex_interruptible(u64 ns)
 {
@@ -170,6 +171,7 @@ static struct action {
 	ACTION(rwsem_write), ACTION(mmap_lock), ACTION(percpu_rwsem_read),
 	ACTION(percpu_rwsem_write), ACTION(rt_mutex), ACTION(semaphore), ACTION(siglock),
 	ACTION(mutex_interruptible), ACTION(semaphore_timeout), ACTION(interrupt),
+	ACTION(zone_lock),
 };
 
 /* Threads that share an ordinary file take turns to write to it. */
