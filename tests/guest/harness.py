@@ -28,12 +28,14 @@ TURN = 15 * MS
 def slow(test):
     """Leave a test, or a class of them, to "make test-all"."""
     test.target = 'test-all'
+    test.limit = getattr(test, 'limit', 3600)
     return test
 
 
 def torture(test):
     """Leave a test, or a class of them, to "make torture"."""
     test.target = 'torture'
+    test.limit = getattr(test, 'limit', 7200)
     return test
 
 

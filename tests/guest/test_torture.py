@@ -197,6 +197,7 @@ class Cycles(TortureTest):
 @only_on('debug', 'debug-rt')
 class Long(TortureTest):
     machine = PARALLEL._replace(name='torture', memory='4G', cmdline=SETTINGS)
+    limit = int(MINUTES * 60) + 3600
 
     def test_for_some_minutes(self):
         self.torture(MINUTES * 60, STRESSORS)
