@@ -104,7 +104,7 @@ def heading():
 def row(what, our_cost, peer_name='', peer_cost=None, share=None, limit=None):
     """Print a line of the table. The target is a share of the peer's, such as "1/3", or a limit."""
     if share:
-        limit = peer_cost * Fraction(share)
+        limit = peer_cost * float(Fraction(share))
     verdict = '' if limit is None else 'met' if round(our_cost) <= limit else 'MISSED'
     if verdict == 'MISSED':
         missed.append(what)

@@ -93,7 +93,7 @@ class Balancing(BalanceTest):
             scene = self.crowd()
             scene.play()
             events = trace.events(EVENT)
-            if where(events, phase='nohz'):
+            if [e for e in where(events, phase='domains') if e.lb_cpu != e.cpu]:
                 break
         self.assertEqual({e.phase for e in events}, set(DEFAULT))
         self.assertTrue(where(events, overloaded=1) and where(events, overloaded=0))
@@ -162,7 +162,7 @@ class Balancing(BalanceTest):
             scene = self.crowd()
             scene.play()
             events = trace.events(EVENT)
-            if where(events, phase='nohz'):
+            if [e for e in where(events, phase='domains') if e.lb_cpu != e.cpu]:
                 break
         self.assertEqual({e.phase for e in events}, set(DEFAULT))
         self.assertEqual({(e.overloaded, e.overutilized, e.misfit_load, e.intervals)

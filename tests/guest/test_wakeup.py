@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """wakeup: runnable waits of known length and cause."""
+import os
 import re
 import subprocess
 import time
+from pathlib import Path
 
 from harness import SMP, TURN, GuestTest
-from system import MS
+from system import MS, kernel_has
 
 PARTS = ('tasks_ns', 'throttled_ns', 'irq_ns', 'idle_ns', 'unknown_ns')
 QUOTA = '10000 100000'
@@ -135,6 +137,11 @@ class Causes(WakeupTest):
 
     def test_a_quota_and_a_hog_together(self):
         """Where they overlap the quota counts. The hog has the rest, up to its end."""
+        # PREEMPT_RT ends a period from this thread, which the hog must not keep waiting.
+        for comm in Path('/proc').glob('[0-9]*/comm') if kernel_has('PREEMPT_RT') else ():
+            if comm.read_text() == 'ktimers/0\n':
+                os.sched_setparam(int(comm.parent.name), os.sched_param(60))
+                self.addCleanup(os.sched_setparam, int(comm.parent.name), os.sched_param(1))
         scene = self.start(threshold='50ms')
         loop = scene.add('loop', 'go until=1400ms', scene.cgroup('limited', '10000 300000'))
         scene.start()
