@@ -30,7 +30,7 @@ def among(tasks):
     """Figures with that many sleeping threads, each of which has ended one long wait."""
     found = {}
     with contextlib.closing(Scene()) as scene:
-        scene.add('crowd', f'go threads={tasks} at=20s sleep=100000s end')
+        scene.add('crowd', f'go threads={tasks} at=20s sleep=200ms sleep=100000s end')
         scene.start()
         scene.sleep_until(10 * S)
         loader.image('offcpu')

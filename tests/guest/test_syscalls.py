@@ -100,8 +100,9 @@ class Syscalls(GuestTest):
         time.sleep(1)
         after = tracker.stats()
         self.assertGreater(after.measured, 100)
-        self.assertEqual((after.entries, after.dropped_unpaired),
-                         (before.entries, before.dropped_unpaired))
+        # insmod's own entry may still have been there before.
+        self.assertLessEqual(after.entries, before.entries)
+        self.assertEqual(after.dropped_unpaired, before.dropped_unpaired)
         self.assertEqual((self.events(), tracker['pending']), ([], ''))
 
     def test_call_in_progress(self):
