@@ -5,6 +5,7 @@ import errno
 import os
 import random
 import re
+import signal
 import subprocess
 import time
 from collections import Counter
@@ -123,6 +124,12 @@ def repeat(action, end):
     return rounds
 
 
+def stop(stress):
+    if stress.poll() is None:
+        os.killpg(stress.pid, signal.SIGKILL)
+        stress.wait()
+
+
 class TortureTest(GuestTest):
     def load_all(self):
         for name in TRACKERS:
@@ -135,21 +142,26 @@ class TortureTest(GuestTest):
         scene = self.scene()
         disk = scene.open(device.path, os.O_RDONLY | os.O_DIRECT)
         scene.add('disk', f'go repeat=1000000000 disk={disk} sleep=50ms end')
+        self.load_all()
         stress = subprocess.Popen(['stress-ng', '-q', '--seed', str(SEED), '--temp-path', '/run',
                                    '--vm-bytes', '4M', '--mmap-bytes', '1M', '--hdd-bytes', '1M',
                                    '--pthread-max', '16', '-t', '0',
                                    *(word for s in stressors for word in (f'--{s}', '1'))],
-                                  preexec_fn=lambda: os.nice(10))
-        self.addCleanup(stress.wait)
-        self.addCleanup(stress.terminate)
-        self.load_all()
+                                  preexec_fn=lambda: os.nice(10), start_new_session=True)
+        self.addCleanup(stop, stress)
         scene.start()
 
         actions = (write_knob, read_files, record, hotplug, reload)
+        end = time.monotonic() + seconds
         with get_context('fork').Pool(len(actions)) as pool:
-            rounds = pool.starmap(repeat, [(a, time.monotonic() + seconds) for a in actions], 1)
+            loops = pool.starmap_async(repeat, [(a, end) for a in actions], 1)
+            loops.wait(seconds)
+            # Under the load, the last rounds and the unloading would take minutes.
+            self.assertIsNone(stress.poll())
+            stop(stress)
+            scene.actors[0].kill()
+            rounds = loops.get()
         os.rmdir('/sys/kernel/tracing/instances/torture')
-        self.assertIsNone(stress.poll())
         self.assertGreater(sum(Tracker(name).stats().reported for name in TRACKERS), 0)
         print('note rounds:', *(f'{a.__name__}={n}' for a, n in zip(actions, rounds)))
 
