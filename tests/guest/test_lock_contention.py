@@ -71,7 +71,8 @@ class SleepingLocks(LockTest):
         scene = self.start(threshold='10ms')
         scene.add('mapper', f"go threads=2 at=20ms {scene.stall('mmap_lock', 30 * MS)} end")
         scene.play()
-        self.one(self.tracing.events(comm='mapper', caller='stall_mmap_lock'), lock='mmap_lock')
+        # The second thread waits where it first needs the lock, which may be a page fault.
+        self.assertEqual({e.lock for e in self.tracing.events(comm='mapper')}, {'mmap_lock'})
 
     def test_a_wait_that_gives_up(self):
         scene = self.start(threshold='10ms')
