@@ -15,7 +15,7 @@ sources() {
 
 # Files whose first line names this interpreter.
 scripts_for() {
-	sources -perm -u+x | xargs grep -nHm1 '' | sed -n "s/:1:#!.*$1.*//p"
+	sources -perm -u+x | xargs grep -InHm1 '' | sed -n "s/:1:#!.*$1.*//p"
 }
 
 # Only a kernel's full source has these tools.

@@ -81,7 +81,7 @@ class Isolation(GuestTest):
             offcpu.set(tracking_on=0, timeout='100ms', threshold='10s', stacks=0)
             offcpu['tracking_on'] = 1
         self.pin(0)
-        scene.add('crowd', 'cpu=3 go threads=4300 sleep=1500ms end')
+        scene.add('crowd', 'cpu=3 go threads=5600 sleep=1500ms end')
         scene.play()
 
         self.assertGreater(offcpu.stats().memory_bytes, before)
