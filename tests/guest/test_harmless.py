@@ -73,6 +73,7 @@ class Isolation(GuestTest):
                              ('ipi/ipi_send_cpu', 'callback'), ('csd/csd_function_entry', 'func')):
             # Modules lie above the kernel's own text.
             kernel.filter(event, f'{field} >= 0xffffffffc0000000')
+        kernel.clear()
         trackers = [self.load(name) for name in TRACKERS]
         offcpu, scene = Tracker('offcpu'), self.scene()
         before = offcpu.stats().memory_bytes
