@@ -31,7 +31,9 @@ class Timer(GuestTest):
         event = self.one(self.during(self.events(), *sleeper.timed('at')))
         self.assertEqual((event.pid, event.prio), (sleeper.pid, 89))
         self.assertNear(event.delay_ns, 25 * MS, SLACK)
-        self.assertNear(event.late_ns, hog.timed('poke')[0].end - scene.start_ns - 10 * MS, MS)
+        # The hog's own timing includes the interrupt, in which a stack is taken.
+        self.assertNear(event.late_ns, hog.timed('poke')[0].end - scene.start_ns - 10 * MS,
+                        5 * MS if self.slow_kernel else MS)
         self.assertEqual(event.late_ns + event.runnable_ns, event.delay_ns)
         self.assertEqual((event.interrupted_comm, event.interrupted_pid), ('hog', hog.pid))
         self.assertCalls(event, 'nanosleep')
