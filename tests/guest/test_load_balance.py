@@ -55,6 +55,19 @@ class BalanceTest(GuestTest):
             scene.add(f'crowd{n}', 'cpu=1 go yield cpus=15 until=40ms repeat=3 sleep=2ms end')
         return scene
 
+    def crowd_until_nohz(self):
+        """Returns the last scene and all events, once one CPU has balanced for another."""
+        trace = self.trace()
+        # An idle CPU is kicked only if a tick finds the crowd before it has spread.
+        for _ in range(10):
+            scene = self.crowd()
+            scene.play()
+            events = trace.events(EVENT)
+            if where(events, phase='nohz') and any(
+                    e.lb_cpu != e.cpu for e in where(events, phase='domains')):
+                break
+        return scene, events
+
 
 class Balancing(BalanceTest):
     def test_attempts_and_moves_are_those_of_schedstat(self):
@@ -87,14 +100,7 @@ class Balancing(BalanceTest):
 
     def test_fields_of_the_default_phases(self):
         self.load('load_balance', threshold=0, max_rate=0, stacks=0)
-        trace = self.trace()
-        # An idle CPU is kicked only if a tick finds the crowd before it has spread.
-        for _ in range(10):
-            scene = self.crowd()
-            scene.play()
-            events = trace.events(EVENT)
-            if [e for e in where(events, phase='domains') if e.lb_cpu != e.cpu]:
-                break
+        scene, events = self.crowd_until_nohz()
         self.assertEqual({e.phase for e in events}, set(DEFAULT))
         self.assertTrue(where(events, overloaded=1) and where(events, overloaded=0))
         self.assertTrue([e for e in where(events, phase='domains') if e.lb_cpu != e.cpu])
@@ -156,14 +162,7 @@ class Balancing(BalanceTest):
     def test_without_btf_private_fields_read_minus_one(self):
         self.hide_btf()
         self.load('load_balance', threshold=0, stacks=0)
-        trace = self.trace()
-        # An idle CPU is kicked only if a tick finds the crowd before it has spread.
-        for _ in range(10):
-            scene = self.crowd()
-            scene.play()
-            events = trace.events(EVENT)
-            if [e for e in where(events, phase='domains') if e.lb_cpu != e.cpu]:
-                break
+        _, events = self.crowd_until_nohz()
         self.assertEqual({e.phase for e in events}, set(DEFAULT))
         self.assertEqual({(e.overloaded, e.overutilized, e.misfit_load, e.intervals)
                           for e in events}, {(-1, -1, -1, -1)})
