@@ -223,13 +223,24 @@ class AcrossCpus(WakeupTest):
         scene.play()
         self.one(self.waits(victim), idle_cpu=-1)
 
-    def test_an_unpinned_victim_names_the_idle_cpu(self):
-        """It is allowed on an idle CPU only once it is queued, which the scheduler leaves be."""
+    def idle_cpu_beside(self, script):
+        """The victim is allowed on CPU 3 only once it is queued, which the scheduler leaves be."""
+        self.pin(0)
         scene = self.start()
         victim = scene.add('victim', 'cpu=1 fifo=10 go at=20ms')
-        scene.add('hog', f'cpu=1 fifo=50 go at=10ms until=80ms cpus={victim.pid << 32 | 0b1010}')
+        scene.add('hog', f'cpu=1 fifo=50 go at=10ms until=160ms cpus={victim.pid << 32 | 0b1010}')
+        scene.add('other', f'cpu=3 fifo=50 go {script}')
         scene.play()
-        self.one(self.waits(victim), idle_cpu=3, cause='task')
+        return self.one(self.waits(victim), cause='task').idle_cpu
+
+    def test_an_unpinned_victim_names_the_idle_cpu(self):
+        self.assertEqual(self.idle_cpu_beside('at=300ms'), 3)
+
+    def test_brief_tasks_do_not_hide_an_idle_cpu(self):
+        self.assertEqual(self.idle_cpu_beside('repeat=200 sleep=1ms end'), 3)
+
+    def test_a_cpu_that_was_idle_only_at_the_end_is_not_named(self):
+        self.assertEqual(self.idle_cpu_beside('until=120ms at=300ms'), -1)
 
     def test_pending_shows_a_starved_task_from_before_the_load(self):
         scene = self.scene()

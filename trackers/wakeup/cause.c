@@ -206,22 +206,32 @@ void cause_find(struct latency_tracker_report *r, struct verdict *verdict)
 	}
 }
 
-/* Looking back over a few marks, and not only the last, lets a brief task come and go. */
-static bool mostly_idle(unsigned int cpu, u64 start, u64 now)
+/*
+ * Every CPU gets a look at its last few marks. Until one has shown itself busy it gets
+ * more, of those that are @spare: brief tasks come and go, on PREEMPT_RT at each tick.
+ */
+static bool mostly_idle(unsigned int cpu, u64 start, u64 now, unsigned int *spare)
 {
-	u64 n = history_length(cpu), at = now, idle = 0, half = (now - start) / 2;
+	u64 n = history_length(cpu), at = now, idle = 0, busy = 0, half = (now - start) / 2;
 	struct mark mark;
 
-	for (unsigned int left = IDLE_MARKS; left && history_mark(cpu, n, &mark); left--, n--) {
+	for (unsigned int read = 1; history_mark(cpu, n, &mark); read++, n--) {
 		if (mark.what % MARK_TYPES == MARK_SWITCH) {
 			u64 since = clamp(mark.time, start, at);
 
 			if (mark.what == MARK_SWITCH)
 				idle += at - since;
+			else
+				busy += at - since;
 			at = since;
 		}
-		if (!n || idle > half || idle + at - start <= half)
+		if (!n || idle > half || busy >= half)
 			break;
+		if (read < IDLE_MARKS)
+			continue;
+		if (!*spare || (busy > idle && busy > half / 8))
+			break;
+		--*spare;
 	}
 	return idle > half;
 }
@@ -229,10 +239,10 @@ static bool mostly_idle(unsigned int cpu, u64 start, u64 now)
 /* A CPU that the task was allowed to use and that sat idle for most of its wait, or -1. */
 int cause_idle_cpu(struct latency_tracker_report *r)
 {
-	unsigned int cpu;
+	unsigned int cpu, spare = NR_MARKS;
 
 	for_each_cpu_and(cpu, &r->task->cpus_mask, cpu_active_mask) {
-		if (mostly_idle(cpu, r->now - r->delay, r->now))
+		if (mostly_idle(cpu, r->now - r->delay, r->now, &spare))
 			return cpu;
 	}
 	return -1;
