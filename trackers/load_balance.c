@@ -172,9 +172,10 @@ static int on_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 	return 0;
 }
 
-static void attach(enum phase phase)
+static int attach(enum phase phase)
 {
 	struct hook *hook = &hooks[phase];
+	int err;
 
 	/* A CPU can be in one phase twice: in its idle loop, and in a softirq on top. */
 	hook->probe = (struct kretprobe){
@@ -183,10 +184,12 @@ static void attach(enum phase phase)
 	};
 	hook->missed = 0;
 	hook->clone = true;
-	if (latency_tracker_register_kretprobe(&hook->probe, hook->functions))
-		return;
+	err = latency_tracker_register_kretprobe(&hook->probe, hook->functions);
+	if (err)
+		return err;
 	WRITE_ONCE(hook->clone, !!strchr(hook->probe.kp.symbol_name, '.'));
 	WRITE_ONCE(hooked, hooked | BIT(phase));
+	return 0;
 }
 
 static void detach(unsigned long mask)
@@ -223,8 +226,12 @@ static int start(void)
 	unsigned long needed = chosen | BIT(ATTEMPT), absent = needed & ~hooked;
 	unsigned int phase;
 
-	for_each_set_bit(phase, &absent, NR_PHASES)
-		attach(phase);
+	for_each_set_bit(phase, &absent, NR_PHASES) {
+		if (attach(phase) == -ENOMEM) {
+			detach(~before);
+			return -ENOMEM;
+		}
+	}
 	if (chosen & ~hooked)
 		log_unhookable(chosen & ~hooked, !(chosen & hooked));
 	if (!(chosen & hooked)) {
