@@ -107,8 +107,13 @@ static int apply(const struct latency_tracker_knob *knob)
 
 	rcu_read_lock();
 	list = rcu_dereference(lock_injections);
-	for (unsigned int i = 0; list && i < list->count; i++)
-		pr_notice("inject: slowing down %s ns for a minute\n", list->item[i].text);
+	for (unsigned int i = 0; list && i < list->count; i++) {
+		const struct latency_tracker_item *item = &list->item[i];
+
+		/* Anyone may be allowed to read the log, so it gets no address. */
+		pr_notice("inject: slowing down %s ns for a minute\n",
+			  item->first ? strchr(item->text, '@') : item->text);
+	}
 	if (!list && READ_ONCE(deadline))
 		pr_notice("inject: off\n");
 	WRITE_ONCE(deadline, list ? latency_tracker_now() + LIFETIME_NS : 0);

@@ -158,30 +158,43 @@ LATENCY_TRACKER_KNOB(lock_tracker, locks, locks, "locks to track, by name or add
 LATENCY_TRACKER_KNOB(lock_tracker, slabs, locks, "slab caches whose locks to track",
 		     .list = &slabs, .filter = true);
 
+/* A parameter can be written during the module's init and exit, and "inject" looks locks up. */
+static void replace_known(struct known *table, size_t count)
+{
+	kernel_param_lock(THIS_MODULE);
+	swap(known, table);
+	nr_known = count;
+	kernel_param_unlock(THIS_MODULE);
+	kfree(table);
+}
+
 int lock_names_init(void)
 {
 	unsigned int cpu, node;
+	struct known *table;
+	size_t count = 0;
 
-	known = kcalloc(nr_cpu_ids + nr_node_ids * MAX_NR_ZONES, sizeof(*known), GFP_KERNEL);
-	if (!known)
+	table = kcalloc(nr_cpu_ids + nr_node_ids * MAX_NR_ZONES, sizeof(*table), GFP_KERNEL);
+	if (!table)
 		return -ENOMEM;
 	for_each_possible_cpu(cpu) {
 		void *lock = lt_member(latency_tracker_cpu_rq(cpu), LT_RQ_LOCK);
 
 		if (lock)
-			known[nr_known++] = (struct known){ lock, rq_lock };
+			table[count++] = (struct known){ lock, rq_lock };
 	}
 	for_each_online_node(node) {
 		struct zone *zone = NODE_DATA(node)->node_zones;
 
 		for (unsigned int n = 0; n < MAX_NR_ZONES; n++)
-			known[nr_known++] = (struct known){ &zone[n].lock, "zone_lock" };
+			table[count++] = (struct known){ &zone[n].lock, "zone_lock" };
 	}
-	sort(known, nr_known, sizeof(*known), by_address, NULL);
+	sort(table, count, sizeof(*table), by_address, NULL);
+	replace_known(table, count);
 	return 0;
 }
 
 void lock_names_exit(void)
 {
-	kfree(known);
+	replace_known(NULL, 0);
 }
