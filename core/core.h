@@ -314,6 +314,12 @@ struct latency_tracker_report *lt_inspect(struct latency_tracker *t,
 					  struct latency_tracker_entry *entry, u64 start);
 bool lt_still_open(struct latency_tracker_entry *entry, u64 start);
 
+/* module_symbols.c */
+int lt_module_symbols_init(void);
+void lt_module_symbols_exit(void);
+void lt_module_symbols_update(struct module *module, enum module_state state);
+const char *lt_module_symbol(unsigned long address);
+
 /* stack.c, names.c, stash.c */
 struct latency_tracker_text lt_stack_text(struct latency_tracker_report *r);
 struct latency_tracker_text lt_stack_lost(struct latency_tracker_report *r);

@@ -81,10 +81,14 @@ static noinline size_t look_up(struct slot *set, unsigned long address, char *na
 {
 	unsigned long flags = lt_enter();
 	char *symbol = this_cpu_ptr(lt_scratch)->symbol, *module;
+	const char *indexed = lt_module_symbol(address);
 	bool lasting;
 	size_t len;
 
-	sprint_symbol_no_offset(symbol, address);
+	if (indexed)
+		strscpy(symbol, indexed, KSYM_SYMBOL_LEN);
+	else
+		sprint_symbol_no_offset(symbol, address);
 	module = strchrnul(symbol, ' ');
 	/* Generated code comes and goes with no notice. */
 	lasting = strcmp(module, " [bpf]") && !str_has_prefix(module, " [__builtin__");
@@ -150,13 +154,14 @@ struct latency_tracker_text latency_tracker_symbol_text(struct latency_tracker_r
 EXPORT_SYMBOL_GPL(latency_tracker_symbol_text);
 
 /*
- * Any change to a module may free addresses or give them new names. A name that
- * is cached while its module goes is forgotten when the next one comes.
+ * A change to a module may free its addresses or give them new names. A name that is
+ * cached while its module goes is forgotten when another comes to the same place.
  */
-static int forget_all(struct notifier_block *block, unsigned long state, void *module)
+static int on_module(struct notifier_block *block, unsigned long state, void *module)
 {
+	lt_module_symbols_update(module, state);
 	for (struct slot *slot = slots; slot < slots + NR_SLOTS; slot++) {
-		if (!READ_ONCE(slot->address))
+		if (!within_module(READ_ONCE(slot->address), module))
 			continue;
 		guard(preempt)();
 		while (!lt_slot_try_write(&slot->seq))
@@ -169,20 +174,26 @@ static int forget_all(struct notifier_block *block, unsigned long state, void *m
 }
 
 static struct notifier_block module_notifier = {
-	.notifier_call = forget_all,
+	.notifier_call = on_module,
 };
 
 int lt_names_init(void)
 {
+	int err;
+
 	slots = vzalloc(NR_SLOTS * sizeof(*slots));
 	if (!slots)
 		return -ENOMEM;
 	register_module_notifier(&module_notifier);
-	return 0;
+	err = lt_module_symbols_init();
+	if (err)
+		lt_names_exit();
+	return err;
 }
 
 void lt_names_exit(void)
 {
 	unregister_module_notifier(&module_notifier);
+	lt_module_symbols_exit();
 	vfree(slots);
 }

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """How long the main trackers keep interrupts off at their busiest, for a test and the benchmark."""
 import contextlib
-import time
 from pathlib import Path
 
 from scene import Scene
@@ -11,15 +10,11 @@ NAMES = ('offcpu', 'wakeup', 'softirq', 'lock_contention')
 LONGEST = Path('/sys/module/irqs_watch/parameters/longest_ns')
 
 
-def watch(scene, also, cold=False):
+def watch(scene, also):
     """The longest stretch while a few tasks wake and sleep and something else goes on."""
     scene.add('busy', 'go threads=3 repeat=20 sleep=1ms spin=100us end end')
     busy = scene.actors.pop()
-    # Loading any module empties the cache of names, so warm it again or not.
     insmod('irqs_watch')
-    if not cold:
-        time.sleep(0.02)
-        also()
     scene.start()
     write(LONGEST, 0)
     also()
@@ -37,9 +32,18 @@ def read_files():
                 opened.read(100000)
 
 
+def report_all_and_read():
+    for name in NAMES:
+        Tracker(name).set(threshold=0, **{} if name == 'softirq' else {'timeout': '30ms'})
+    read_files()
+
+
 def longest(tasks):
     """With that many sleepers: nanoseconds by circumstance."""
     write('/proc/sys/kernel/threads-max', 100000)
+    # The cache of names goes with the core.
+    rmmod('latency-tracker')
+    insmod('latency-tracker')
     with contextlib.ExitStack() as stack:
         scene = stack.enter_context(contextlib.closing(Scene()))
         scene.add('crowd', f'go threads={tasks} sleep=100000s end')
@@ -47,10 +51,10 @@ def longest(tasks):
         scene.sleep_until(5 * S)
         found = {'no tracker': watch(scene, lambda: None)}
         for name in NAMES:
-            insmod(name, threshold=0, **{} if name == 'softirq' else {'timeout': '30ms'})
+            insmod(name, threshold='1000s', timeout=0)
             stack.callback(rmmod, name)
         stack.callback(Trace().close)
-        found['reports and scans'] = watch(scene, lambda: None)
-        found['readers too'] = watch(scene, read_files)
-        found['cold names too'] = watch(scene, read_files, cold=True)
+        found['readers, and no name cached'] = watch(scene, report_all_and_read)
+        found['readers'] = watch(scene, read_files)
+        found['reports and scans alone'] = watch(scene, lambda: None)
     return found

@@ -9,10 +9,25 @@ from pathlib import Path
 
 import irqs_off_time
 from harness import ISOLATED, SMP, GuestTest, only_on, slow
-from system import MS, S, US, TRACKERS, KernelLog, Tracker, write
+from system import MS, S, US, TRACKERS, KernelLog, Tracker, insmod, rmmod, write
 
 
 class InterruptsOff(GuestTest):
+    def test_a_frame_in_a_large_module_is_named_quickly(self):
+        """Whether that module comes before the core or after it."""
+        for order in ('many_symbols', 'latency-tracker'), ('latency-tracker', 'many_symbols'):
+            rmmod('latency-tracker')
+            for name in order:
+                self.load(name) if name == 'many_symbols' else insmod(name)
+            tracker, scene = self.load('offcpu', threshold='15ms', comm='writer'), self.scene()
+            knob = scene.open('/sys/module/many_symbols/parameters/sleep')
+            scene.add('writer', f'go poke={knob}')
+            longest = irqs_off_time.watch(scene, lambda: time.sleep(0.05))
+            self.assertCalls(self.one(tracker.records('worst'), state='uninterruptible'),
+                             'msleep', 'sleep_among_symbols')
+            self.assertLess(longest, 2 * self.jitter)
+            self.doCleanups()
+
     @slow
     @only_on('6.12')
     def test_the_longest_stretch_does_not_grow_with_the_tasks(self):
