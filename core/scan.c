@@ -9,6 +9,8 @@
 #define SLICE_ENTRIES	128
 #define SLICE_GAP_NS	(10 * NSEC_PER_USEC)
 
+static DEFINE_PER_CPU(u64, rest_until);
+
 /* Whether all that was read of an entry since its @start still belongs to that wait. */
 bool lt_still_open(struct latency_tracker_entry *entry, u64 start)
 {
@@ -121,38 +123,51 @@ static u64 period(struct latency_tracker *t)
 	return limit ? clamp_val(limit / 3, NSEC_PER_MSEC, 60 * NSEC_PER_SEC) : 0;
 }
 
-static enum hrtimer_restart scan_slice(struct hrtimer *timer)
+/* Returns when the next pass is due if this one is over, or else 0. */
+static u64 scan_some(struct latency_tracker *t, u64 now)
 {
-	struct lt_core *core = container_of(timer, struct lt_core, scan.timer);
-	unsigned int used = lt_pool_used(&core->pool);
-	struct latency_tracker *t = core->tracker;
-	struct lt_scan *scan = &core->scan;
-	u64 now = latency_tracker_now(), wait = SLICE_GAP_NS, spent;
+	unsigned int used = lt_pool_used(&t->core->pool);
+	struct lt_scan *scan = &t->core->scan;
 
-	if (!lt_since(t) || !period(t))
-		return HRTIMER_NORESTART;
 	if (!scan->next) {
 		scan->pass_start = now;
 		scan->sweeping = older(scan->swept, now, t->unused_ns) &&
 				 (!scan->swept || poll_state_synchronize_rcu(scan->grace));
 	}
 	for (unsigned int n = 0; n < SLICE_ENTRIES && scan->next < used; n++) {
-		if (check(t, lt_pool_entry(&core->pool, scan->next++), now))
+		if (check(t, lt_pool_entry(&t->core->pool, scan->next++), now))
 			break;
 	}
-
-	/* However slow the machine, leave it at least half of this CPU. */
-	spent = latency_tracker_now() - now;
-	wait = max_t(s64, wait, spent);
-	if (scan->next >= used) {
-		scan->next = 0;
-		if (scan->sweeping) {
-			scan->swept = now;
-			scan->grace = get_state_synchronize_rcu();
-		}
-		wait = max_t(s64, wait, scan->pass_start + period(t) - now - spent);
+	if (scan->next < used)
+		return 0;
+	scan->next = 0;
+	if (scan->sweeping) {
+		scan->swept = now;
+		scan->grace = get_state_synchronize_rcu();
 	}
-	hrtimer_start(timer, wait, HRTIMER_MODE_REL_PINNED_HARD);
+	return scan->pass_start + period(t);
+}
+
+/*
+ * After a slice the CPU rests from all trackers' scans for at least as long. Otherwise
+ * their timers could follow one another within one interrupt, and make the others late.
+ */
+static enum hrtimer_restart scan_slice(struct hrtimer *timer)
+{
+	struct latency_tracker *t = container_of(timer, struct lt_core, scan.timer)->tracker;
+	u64 now = latency_tracker_now(), next = __this_cpu_read(rest_until), end, due;
+
+	if (!lt_since(t) || !period(t))
+		return HRTIMER_NORESTART;
+	if (now >= next) {
+		due = scan_some(t, now);
+		end = latency_tracker_now();
+		next = end + max_t(s64, end - now, SLICE_GAP_NS);
+		__this_cpu_write(rest_until, next);
+		/* Those that have been waiting go first. */
+		next = max(next + 1, due);
+	}
+	hrtimer_start(timer, next, HRTIMER_MODE_ABS_PINNED_HARD);
 	return HRTIMER_NORESTART;
 }
 
