@@ -26,9 +26,10 @@ static void update_lanes(struct latency_tracker *t)
 	WRITE_ONCE(t->core->own_filter, own);
 	WRITE_ONCE(t->filtered, filtered);
 	for (unsigned int kind = 0; kind < t->core->nr_kinds; kind++) {
-		bool plain = t->since && !filtered && !(t->kinds_off & BIT(kind));
+		bool off = t->kinds_off & BIT(kind);
 
-		WRITE_ONCE(t->lane[kind].after, plain ? t->since : U64_MAX);
+		WRITE_ONCE(t->lane[kind].off, off);
+		WRITE_ONCE(t->lane[kind].after, t->since && !filtered && !off ? t->since : U64_MAX);
 		WRITE_ONCE(t->lane[kind].threshold, t->threshold);
 	}
 }

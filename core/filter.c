@@ -127,7 +127,7 @@ static bool cgroup_passes(const struct latency_tracker_list *list, struct task_s
 }
 
 /* A wait that no task is known for passes only while no task filter is set. */
-bool lt_task_passes(struct latency_tracker *t, struct task_struct *task)
+static __always_inline bool task_passes(struct latency_tracker *t, struct task_struct *task)
 {
 	const struct latency_tracker_list *list;
 
@@ -141,10 +141,15 @@ bool lt_task_passes(struct latency_tracker *t, struct task_struct *task)
 	return !list || (task && cgroup_passes(list, task));
 }
 
+bool lt_task_passes(struct latency_tracker *t, struct task_struct *task)
+{
+	return task_passes(t, task);
+}
+
 /* Without @task the task filters have had their say, and with a negative @cpu it is open. */
 bool __lt_wait_passes(struct latency_tracker *t, struct task_struct *task, void *data, int cpu)
 {
-	if (task && !lt_task_passes(t, task))
+	if (task && !task_passes(t, task))
 		return false;
 	if (cpu >= 0 && !latency_tracker_list_admits(rcu_dereference_sched(t->cpus), cpu))
 		return false;

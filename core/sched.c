@@ -16,6 +16,17 @@ struct task_struct *latency_tracker_find_task(pid_t pid)
 }
 EXPORT_SYMBOL_GPL(latency_tracker_find_task);
 
+struct latency_tracker_entry *__latency_tracker_leaving(struct latency_tracker *t,
+							struct task_struct *prev,
+							unsigned int prev_state)
+{
+	if (!(prev_state & TASK_DEAD))
+		return __latency_tracker_find(t, prev) ?: latency_tracker_keep(t, prev);
+	latency_tracker_forget(t, prev);
+	return NULL;
+}
+EXPORT_SYMBOL_GPL(__latency_tracker_leaving);
+
 const char *const latency_tracker_states[LT_NR_STATES + 1] = {
 	[LT_SLEEPING] = "sleeping",
 	[LT_UNINTERRUPTIBLE] = "uninterruptible",
@@ -26,7 +37,8 @@ const char *const latency_tracker_states[LT_NR_STATES + 1] = {
 };
 EXPORT_SYMBOL_GPL(latency_tracker_states);
 
-enum latency_tracker_state __latency_tracker_state(struct task_struct *task, unsigned int state)
+/* The state of a task that has blocked with @state. */
+enum latency_tracker_state latency_tracker_state(struct task_struct *task, unsigned int state)
 {
 	/* A vfork() parent also counts as frozen, whether or not its cgroup is. */
 	if (state & (__TASK_STOPPED | __TASK_TRACED | TASK_FROZEN) ||
@@ -43,4 +55,4 @@ enum latency_tracker_state __latency_tracker_state(struct task_struct *task, uns
 	}
 	return state & (TASK_INTERRUPTIBLE | TASK_NOLOAD) ? LT_SLEEPING : LT_UNINTERRUPTIBLE;
 }
-EXPORT_SYMBOL_GPL(__latency_tracker_state);
+EXPORT_SYMBOL_GPL(latency_tracker_state);

@@ -23,7 +23,7 @@ enum latency_tracker_state {
 extern const char *const latency_tracker_states[LT_NR_STATES + 1];
 
 struct task_struct *latency_tracker_find_task(pid_t pid);
-enum latency_tracker_state __latency_tracker_state(struct task_struct *task, unsigned int state);
+enum latency_tracker_state latency_tracker_state(struct task_struct *task, unsigned int state);
 
 /* Whether the task that sched_switch takes off the CPU is going to sleep. */
 static __always_inline bool latency_tracker_blocks(bool preempt, struct task_struct *prev)
@@ -35,14 +35,15 @@ static __always_inline bool latency_tracker_blocks(bool preempt, struct task_str
 	return !preempt && !task_is_running(prev);
 }
 
-/* The state of a task that blocks with @state. */
-static __always_inline enum latency_tracker_state latency_tracker_state(struct task_struct *task,
-									unsigned int state)
+/* The state in which sched_switch leaves the task that it takes off the CPU. */
+static __always_inline enum latency_tracker_state
+latency_tracker_left(bool preempt, struct task_struct *prev, unsigned int prev_state)
 {
-	if (likely((state & ~TASK_FREEZABLE) == TASK_INTERRUPTIBLE && !task->in_iowait &&
-		   !task->frozen && !(task->flags & PF_KTHREAD)))
+	if (likely(!preempt && (READ_ONCE(prev->__state) & ~TASK_FREEZABLE) == TASK_INTERRUPTIBLE &&
+		   !prev->in_iowait && !prev->frozen && !(prev->flags & PF_KTHREAD)))
 		return LT_SLEEPING;
-	return __latency_tracker_state(task, state);
+	return latency_tracker_blocks(preempt, prev) ? latency_tracker_state(prev, prev_state) :
+						       LT_PREEMPTED;
 }
 
 enum latency_tracker_context {
@@ -92,7 +93,7 @@ static __always_inline u64 latency_tracker_switch_time(struct latency_tracker *t
 {
 	u64 now;
 
-	if (READ_ONCE(t->follows))
+	if (unlikely(READ_ONCE(t->follows)))
 		return this_cpu_read(latency_tracker_moment.now);
 	now = latency_tracker_now();
 	this_cpu_write(latency_tracker_moment.now, now);
@@ -109,7 +110,7 @@ latency_tracker_waking(struct latency_tracker *t, struct task_struct *task, u64 
 {
 	unsigned long bucket;
 
-	if (READ_ONCE(t->follows)) {
+	if (unlikely(READ_ONCE(t->follows))) {
 		*now = this_cpu_read(latency_tracker_moment.now);
 		bucket = this_cpu_read(latency_tracker_moment.bucket);
 	} else {
@@ -127,15 +128,23 @@ static __always_inline struct latency_tracker_entry *latency_tracker_own(struct 
 	return latency_tracker_recall(t, LT_MEMO_RUNNING, current);
 }
 
-/* The entry of the task that is leaving this CPU, made now if need be. The idle task has none. */
+struct latency_tracker_entry *__latency_tracker_leaving(struct latency_tracker *t,
+							struct task_struct *prev,
+							unsigned int prev_state);
+
+/*
+ * The entry of the task that is leaving this CPU, made now if need be. The idle task
+ * has none, and that of a task that has died is freed.
+ */
 static __always_inline struct latency_tracker_entry *
-latency_tracker_leaving(struct latency_tracker *t, struct task_struct *prev)
+latency_tracker_leaving(struct latency_tracker *t, struct task_struct *prev,
+			unsigned int prev_state)
 {
 	struct latency_tracker_entry *entry = this_cpu_read(t->cpu->memo[LT_MEMO_RUNNING]);
 
-	if (likely(latency_tracker_entry_is(entry, prev)))
+	if (likely(latency_tracker_entry_is(entry, prev) && !(prev_state & TASK_DEAD)))
 		return entry;
-	return prev->pid ? __latency_tracker_find(t, prev) ?: latency_tracker_keep(t, prev) : NULL;
+	return prev->pid ? __latency_tracker_leaving(t, prev, prev_state) : NULL;
 }
 
 /* The entry of the task that is coming to this CPU, or NULL. */

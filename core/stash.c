@@ -5,6 +5,7 @@
  * one. Nothing is ever freed: the slot that was wanted longest ago is reused, and
  * its old tickets then yield nothing.
  */
+#include <linux/hash.h>
 #include <linux/vmalloc.h>
 
 #include "core/core.h"
@@ -23,6 +24,16 @@ struct slot {
 
 static struct slot *slots;
 
+/* A collision only costs a slot, and jhash would take three times as long. */
+static u32 hash_data(const u64 *data, size_t size)
+{
+	u64 hash = 0;
+
+	for (const u64 *end = data + size / sizeof(*data); data < end; data++)
+		hash = (rol64(hash, 32) ^ *data) * GOLDEN_RATIO_64;
+	return upper_32_bits(hash);
+}
+
 static u64 ticket_for(struct slot *slot, u32 seq)
 {
 	u64 now = get_jiffies_64();
@@ -34,8 +45,8 @@ static u64 ticket_for(struct slot *slot, u32 seq)
 
 /**
  * latency_tracker_stash() - hold some data for a while
- * @data: aligned to four bytes
- * @size: a multiple of four, at most %LT_MAX_STASH
+ * @data: aligned to eight bytes
+ * @size: at most %LT_MAX_STASH
  *
  * Call it with interrupts or preemption off.
  *
@@ -43,8 +54,8 @@ static u64 ticket_for(struct slot *slot, u32 seq)
  */
 u64 latency_tracker_stash(const void *data, size_t size)
 {
-	u32 hash = jhash2(data, size / sizeof(u32), 0);
-	struct slot *set = &slots[hash % NR_SLOTS & ~(NR_WAYS - 1)], *oldest = set;
+	u32 hash = hash_data(data, size);
+	struct slot *set = &slots[hash_32(hash, ilog2(NR_SLOTS)) & ~(NR_WAYS - 1)], *oldest = set;
 
 	for (struct slot *slot = set; slot < set + NR_WAYS; slot++) {
 		u32 seq = lt_slot_read(&slot->seq);

@@ -43,6 +43,7 @@ struct latency_tracker_lane {
 	u64 after;		/* a wait that starts no later needs a closer look */
 	u64 threshold;
 	struct latency_tracker_tally __percpu *tally;
+	bool off;		/* the kind is not selected */
 } __aligned(32);
 
 static __always_inline unsigned long latency_tracker_bucket(u64 ns)
@@ -70,6 +71,7 @@ static __always_inline void latency_tracker_tally_add(struct latency_tracker_tal
 /*
  * Count a wait that is unremarkable: no filter applies, its start was seen, and
  * it is under the threshold and no new maximum. A negative one looks like one.
+ * Returns false if the wait needs a closer look.
  */
 static __always_inline bool latency_tracker_tally_usual(const struct latency_tracker_lane *lane,
 							u64 start, u64 now)
@@ -77,8 +79,9 @@ static __always_inline bool latency_tracker_tally_usual(const struct latency_tra
 	struct latency_tracker_tally __percpu *tally = READ_ONCE(lane->tally);
 	u64 delay = now - start;
 
-	if (unlikely(start <= READ_ONCE(lane->after) || delay >= READ_ONCE(lane->threshold) ||
-		     delay > this_cpu_read(tally->max_ns)))
+	if (unlikely(start <= READ_ONCE(lane->after)))
+		return READ_ONCE(lane->off);
+	if (unlikely(delay >= READ_ONCE(lane->threshold) || delay > this_cpu_read(tally->max_ns)))
 		return false;
 	latency_tracker_tally_add(tally, delay);
 	return true;

@@ -30,7 +30,7 @@ static u64 user_stacks;
 /* The waker and then, if the waker's own sleep explains most of this one, its chain. */
 static u64 stash_chain(struct wait *wait)
 {
-	struct latency_tracker_waker chain[CHAIN_LINKS] = { { wait->waker.context } };
+	struct latency_tracker_waker chain[CHAIN_LINKS] __aligned(8) = { { wait->waker.context } };
 	struct latency_tracker_entry *entry = NULL;
 	size_t size = sizeof(chain[0]);
 
@@ -95,24 +95,18 @@ static void on_waking(void *data, struct task_struct *task)
 static void on_switch(void *data, bool preempt, struct task_struct *prev, struct task_struct *next,
 		      unsigned int prev_state)
 {
-	struct latency_tracker_entry *entry;
-	u64 now = latency_tracker_switch_time(&tracker);
-	unsigned int state = LT_PREEMPTED;
+	struct latency_tracker_entry *leaving, *arriving;
+	unsigned int state = latency_tracker_left(preempt, prev, prev_state);
+	u64 now;
 
-	if (likely(latency_tracker_blocks(preempt, prev)))
-		state = latency_tracker_state(prev, prev_state);
-	if (unlikely(prev_state & TASK_DEAD)) {
-		latency_tracker_forget(&tracker, prev);
-	} else {
-		entry = latency_tracker_leaving(&tracker, prev);
-		if (likely(entry))
-			latency_tracker_begin(entry, state, now);
-	}
-
-	entry = latency_tracker_arriving(&tracker, next);
-	if (likely(entry)) {
-		latency_tracker_end(&tracker, entry, next, now);
-		((struct wait *)latency_tracker_entry_priv(entry))->woken = 0;
+	leaving = latency_tracker_leaving(&tracker, prev, prev_state);
+	arriving = latency_tracker_arriving(&tracker, next);
+	now = latency_tracker_switch_time(&tracker);
+	if (likely(leaving))
+		latency_tracker_begin(leaving, state, now);
+	if (likely(arriving)) {
+		latency_tracker_end(&tracker, arriving, next, now);
+		((struct wait *)latency_tracker_entry_priv(arriving))->woken = 0;
 	}
 }
 

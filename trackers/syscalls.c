@@ -200,8 +200,7 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 
 		call->left = now;
 		WRITE_ONCE(call->woken, 0);
-		WRITE_ONCE(entry->kind, latency_tracker_blocks(preempt, prev) ?
-			   latency_tracker_state(prev, prev_state) : LT_PREEMPTED);
+		WRITE_ONCE(entry->kind, latency_tracker_left(preempt, prev, prev_state));
 	}
 
 	entry = next->flags & PF_KTHREAD ? NULL : latency_tracker_arriving(&tracker, next);

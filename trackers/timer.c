@@ -153,17 +153,13 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 	struct latency_tracker_entry *entry;
 	u64 now = latency_tracker_now();
 
-	if (unlikely(prev_state & TASK_DEAD)) {
-		latency_tracker_forget(&tracker, prev);
-	} else if (likely(prev->pid)) {
-		entry = latency_tracker_leaving(&tracker, prev);
-		if (likely(entry)) {
-			((struct sleep *)latency_tracker_entry_priv(entry))->left = now;
-			WRITE_ONCE(entry->start, 0);
-		}
+	entry = latency_tracker_leaving(&tracker, prev, prev_state);
+	if (likely(entry)) {
+		((struct sleep *)latency_tracker_entry_priv(entry))->left = now;
+		WRITE_ONCE(entry->start, 0);
 	}
 
-	entry = likely(next->pid) ? latency_tracker_arriving(&tracker, next) : NULL;
+	entry = latency_tracker_arriving(&tracker, next);
 	if (entry && READ_ONCE(entry->start))
 		latency_tracker_end(&tracker, entry, next, now);
 }

@@ -53,6 +53,16 @@ static inline bool lt_task_asleep(struct task_struct *task)
 
 #include <asm/unwind.h>
 
+/* What ORC's tables have led to needs no check that it is code, which takes a tenth of the time. */
+static __always_inline unsigned long lt_return_address(struct unwind_state *state)
+{
+#ifdef CONFIG_UNWINDER_ORC
+	if (likely(!unwind_error(state)))
+		return state->ip;
+#endif
+	return unwind_get_return_address(state);
+}
+
 static __always_inline bool lt_unwind(struct task_struct *task, struct pt_regs *regs,
 				      bool (*take)(void *cookie, unsigned long ip), void *cookie)
 {
@@ -66,7 +76,7 @@ static __always_inline bool lt_unwind(struct task_struct *task, struct pt_regs *
 	     unwind_next_frame(&state)) {
 		struct pt_regs *entry = unwind_get_entry_regs(&state, NULL);
 
-		ip = unwind_get_return_address(&state);
+		ip = entry && user_mode(entry) ? 0 : lt_return_address(&state);
 		if (!ip)
 			break;
 		/* A call can be the last instruction of its function. */

@@ -95,7 +95,7 @@ static __always_inline void read_owner(struct owner *owner, struct task_struct *
 	owner->comm[1] = lt_peek(task->comm + sizeof(long));
 }
 
-static __always_inline void begin_spin(void *lock, unsigned int flags)
+static noinline void begin_spin(void *lock, unsigned int flags)
 {
 	unsigned int depth = this_cpu_read(nr_spins);
 	struct spin *spin;
@@ -133,11 +133,15 @@ static __always_inline void note_state(struct wait *wait)
 	}
 }
 
-static __always_inline void begin_sleep(void *lock, unsigned int flags,
-					struct latency_tracker_entry *entry)
+static __always_inline void begin_sleep(void *lock, unsigned int flags)
 {
+	struct latency_tracker_entry *entry = latency_tracker_find(&lock_tracker, current);
 	struct wait *wait;
 
+	if (entry && unlikely(entry->start) && wait_of(entry)->lock == lock) {
+		note_state(wait_of(entry));
+		return;
+	}
 	/* A mutex begins anew each time that it spins or sleeps. This one began before we did. */
 	if (unlikely(flags & LCB_F_MUTEX && !(flags & LCB_F_SPIN && task_is_running(current))))
 		return;
@@ -160,25 +164,31 @@ static __always_inline void begin_sleep(void *lock, unsigned int flags,
 	latency_tracker_begin(entry, type_of(flags), latency_tracker_now());
 }
 
+/* With its flags known, the commonest wait has none of the tests for the others. */
+static noinline void begin_mutex(void *lock)
+{
+	begin_sleep(lock, LCB_F_MUTEX | LCB_F_SPIN);
+}
+
+static noinline void begin_other(void *lock, unsigned int flags)
+{
+	begin_sleep(lock, flags);
+}
+
 static void on_begin(void *data, void *lock, unsigned int flags)
 {
-	struct latency_tracker_entry *entry;
-
 	/* A mutex that has spun goes to sleep: the same wait, and as a rule nothing to note. */
 	if (flags == LCB_F_MUTEX && !(READ_ONCE(current->__state) & TASK_INTERRUPTIBLE))
 		return;
 	guard(latency_tracker_probe)();
 	if (latency_tracker_reentered())
 		return;
-	if ((flags & (LCB_F_SPIN | LCB_F_MUTEX)) == LCB_F_SPIN) {
+	if (flags == (LCB_F_MUTEX | LCB_F_SPIN))
+		begin_mutex(lock);
+	else if (flags & LCB_F_SPIN)
 		begin_spin(lock, flags);
-		return;
-	}
-	entry = latency_tracker_find(&lock_tracker, current);
-	if (!entry || !entry->start || wait_of(entry)->lock != lock)
-		begin_sleep(lock, flags, entry);
 	else
-		note_state(wait_of(entry));
+		begin_other(lock, flags);
 }
 
 static noinline void end_spin(struct spin *spin, int error)

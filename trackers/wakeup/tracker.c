@@ -95,12 +95,12 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 	if (unlikely(prev_state & TASK_DEAD)) {
 		history_exit(prev, now);
 		latency_tracker_forget(&tracker, prev);
-	} else if (latency_tracker_blocks(preempt, prev)) {
+	} else if (likely(latency_tracker_blocks(preempt, prev))) {
 		entry = latency_tracker_recall(&tracker, LT_MEMO_RUNNING, prev);
 		if (entry && unlikely(READ_ONCE(entry->start)))
 			drop_phantom(entry, prev);
 	} else {
-		entry = latency_tracker_leaving(&tracker, prev);
+		entry = latency_tracker_leaving(&tracker, prev, TASK_RUNNING);
 		if (likely(entry))
 			begin(entry, prev, PREEMPTED, now);
 	}
