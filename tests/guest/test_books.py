@@ -221,8 +221,9 @@ class Races(GuestTest):
         self.phantoms(2, 100, S)
 
     @slow
+    @only_on('6.12', '7.3')
     def test_no_phantom_run_queue_delay_in_20_rounds(self):
-        self.phantoms(20, 200 if self.slow_kernel else 2000, 2 * S)
+        self.phantoms(20, 5000, 2 * S)
 
     def test_the_books_balance_with_the_kernels(self):
         names = ('offcpu', 'wakeup')

@@ -9,8 +9,6 @@ import loader
 from harness import GuestTest, only_on, torture
 from system import DEBUGFS, TRACKERS, Tracker, loaded, rmmod, write
 
-PLENTY = 10**6
-
 
 def writing(path, value):
     """An attempt to write a knob, with nothing else of ours in it to fail."""
@@ -31,23 +29,24 @@ class Faults(GuestTest):
         for kind in 'failslab', 'fail_page_alloc':
             write(f'/sys/kernel/debug/{kind}/ignore-gfp-wait', 'N')
             write(f'/sys/kernel/debug/{kind}/verbose', 0)
-        self.load('fail_percpu')
-        self.slab, self.percpu = (self.scene().open(path, os.O_RDWR) for path in (
-            '/proc/thread-self/fail-nth', '/sys/module/fail_percpu/parameters/nth'))
+        self.load('faults')
+        self.slab, self.percpu, self.at_load = (self.scene().open(path, os.O_RDWR) for path in (
+            '/proc/thread-self/fail-nth', '/sys/module/faults/parameters/percpu',
+            '/sys/module/faults/parameters/at_load'))
 
-    def failing(self, control, nth, attempt):
+    def failing(self, trigger, control, nth, attempt):
         """Returns the attempt's errno, and how many more allocations it would have taken."""
-        os.pwrite(control, str(nth).encode(), 0)
+        os.pwrite(trigger, str(nth).encode(), 0)
         error = attempt()
         left = int(os.pread(control, 32, 0))
         os.pwrite(control, b'0', 0)
         return error, left
 
-    def each_failure(self, attempt, first=1):
+    def each_failure(self, attempt, trigger):
         """Yields the errno with each allocation failing, and last with none."""
-        for control, start in (self.slab, first), (self.percpu, 1):
-            for nth in itertools.count(start):
-                error, left = self.failing(control, nth, attempt)
+        for controls in (trigger, self.slab), (self.percpu, self.percpu):
+            for nth in itertools.count(1):
+                error, left = self.failing(*controls, nth, attempt)
                 self.assertTrue(not left or not error, (nth, error))
                 yield error
                 if left:
@@ -59,7 +58,7 @@ class Faults(GuestTest):
         before = tracker[knob]
         fd, attempt = writing(tracker.path / knob, new)
         self.addCleanup(os.close, fd)
-        for error in self.each_failure(attempt):
+        for error in self.each_failure(attempt, self.slab):
             refused += bool(error)
             self.assertIn(error, (0, errno.ENOMEM), (name, knob))
             if error:
@@ -75,12 +74,9 @@ class Faults(GuestTest):
         self.assertEqual(loader.load(name), 0)
         files = sorted(os.listdir(folder))
         self.assertEqual(loader.unload(name), 0)
-        # What the kernel allocates before it looks at the parameters is none of ours.
-        theirs = 0 if folder == DEBUGFS else PLENTY - self.failing(
-            self.slab, PLENTY, lambda: loader.load(name, 'max_rate'))[1]
 
         refused = 0
-        for error in self.each_failure(lambda: loader.load(name), theirs + 1):
+        for error in self.each_failure(lambda: loader.load(name), self.at_load):
             refused += bool(error)
             if not error:
                 self.assertEqual(sorted(os.listdir(folder)), files, name)
