@@ -58,13 +58,13 @@ static inline s64 lt_member_value(const void *object, enum lt_offset which)
 {
 	const void *member = lt_member(object, which);
 
+	if (likely(object && latency_tracker_offsets[which].size == 4))
+		return READ_ONCE(*(const u32 *)member);
 	switch (member ? latency_tracker_offsets[which].size : 0) {
 	case 1:
 		return READ_ONCE(*(const u8 *)member);
 	case 2:
 		return READ_ONCE(*(const u16 *)member);
-	case 4:
-		return READ_ONCE(*(const u32 *)member);
 	case 8:
 		return READ_ONCE(*(const u64 *)member);
 	default:
