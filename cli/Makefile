@@ -23,7 +23,7 @@ endif
 
 # checkpatch refuses names in mixed case, so libdw's one type gets another here.
 FLAGS = -std=gnu11 -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers \
-	-D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Ddwfl_callbacks=Dwfl_Callbacks $(includes)
+	-iquote . -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Ddwfl_callbacks=Dwfl_Callbacks $(includes)
 includes := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags-only-I \
 	$(LIBRARIES)))
 
@@ -34,7 +34,7 @@ ALERTS := $(DATADIR)/latency-tracker/alerts.yml
 
 .PHONY: libraries install uninstall clean
 
-$(PROGRAM): $(patsubst %.c,$(OBJECTS)/%.o,$(wildcard *.c))
+$(PROGRAM): $(patsubst %.c,$(OBJECTS)/%.o,$(wildcard *.c */*.c))
 	$(CC) $(CFLAGS) $(CHECKS) $(LDFLAGS) -o $@ $^ $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 
 $(OBJECTS)/%.o: %.c Makefile ../dkms.conf | libraries
@@ -63,4 +63,4 @@ uninstall:
 clean:
 	rm -rf latency-tracker ../build/cli ../build/cli-sanitized
 
--include $(wildcard $(OBJECTS)/*.d)
+-include $(wildcard $(OBJECTS)/*.d $(OBJECTS)/*/*.d)
