@@ -49,8 +49,8 @@ lint:
 	@scripts/lint.sh
 
 bench:
-	@scripts/deps.sh guest bench
-	@$(MAKE) -s programs
+	@scripts/deps.sh guest cli bench
+	@$(MAKE) -s programs cli
 	@scripts/build.sh $(KERNEL)
 	@python3 -B bench/bench.py --boot $(KERNEL) $(ROWS)
 

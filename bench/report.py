@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Time the command's report against trace-cmd's on made-up stalls. It needs no guest."""
 import random
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -8,6 +9,16 @@ from pathlib import Path
 TOP = Path(__file__).resolve().parents[1]
 sys.path += [str(TOP / 'tests/guest'), str(TOP / 'tests/host')]
 DISTINCT = 10000
+
+COMMAND = TOP / 'cli/latency-tracker'
+FORMATS = ('text', 'json', 'folded', 'perfetto')
+READERS = {
+    'trace-cmd report': ('trace-cmd', 'report', '{}'),
+    **{name: (COMMAND, 'report', '-f', name, '{}') for name in FORMATS},
+    'text, filtered by name': (COMMAND, 'report', '--comm', 'task1*', '{}'),
+    'text, from lines of JSON': (COMMAND, 'report', '{}.json'),
+    '--diff of two': (COMMAND, 'report', '--diff', '{}', '{}'),
+}
 
 
 def make(path, count):
@@ -35,18 +46,21 @@ def measure(*command):
 
 def main():
     with tempfile.TemporaryDirectory(dir=TOP / 'build') as folder:
-        small, large = Path(folder, 'small.dat'), Path(folder, 'large.dat')
+        sizes = small, large = Path(folder, 'small.dat'), Path(folder, 'large.dat')
         make(small, 10**5)
         make(large, 10**6)
-        print(f'{"A million events":34} CPU s  share    MiB  MiB for a tenth as many')
-        theirs, memory = measure('trace-cmd', 'report', large)
-        print(f'{"trace-cmd report":34} {theirs:5.2f} {"":6} {memory:6.1f}', flush=True)
-        for name in 'text', 'json', 'folded', 'perfetto':
-            command = TOP / 'cli/latency-tracker', 'report', '-f', name
-            ours, memory = measure(*command, large)
-            print(f'{"latency-tracker report -f " + name:34} {ours:5.2f} {ours / theirs:6.2f} '
-                  f'{memory:6.1f} {measure(*command, small)[1]:6.1f}  '
-                  f'target 0.50: {"met" if ours <= theirs / 2 else "MISSED"}', flush=True)
+        for path in sizes:
+            subprocess.run([COMMAND, 'report', '-f', 'json', '-o', f'{path}.json', path],
+                           check=True)
+        print(f'{"A million events":26} CPU s  share    MiB    a tenth: CPU s    MiB')
+        theirs = None
+        for name, command in READERS.items():
+            (few, little), (many, much) = (
+                measure(*(str(word).format(path) for word in command)) for path in sizes)
+            theirs = theirs or many
+            verdict = 'met' if many <= theirs / 2 else 'MISSED'
+            print(f'{name:26} {many:5.2f} {many / theirs:6.2f} {much:6.1f} {few:17.2f} '
+                  f'{little:6.1f}', f' target 0.50: {verdict}' * (name in FORMATS), flush=True)
 
 
 if __name__ == '__main__':

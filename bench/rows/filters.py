@@ -12,11 +12,11 @@ EXTRA = True
 
 
 @contextlib.contextmanager
-def own_pids():
-    """offcpu with a filter on the next two pids, which will be the ring's."""
+def own_pids(others=()):
+    """offcpu with a filter that ends in the next two pids, which will be the ring's."""
     with ours('offcpu') as tracker:
         last = int(Path('/proc/sys/kernel/ns_last_pid').read_text())
-        tracker['pid'] = f'{last + 1},{last + 2}'
+        tracker['pid'] = ','.join(map(str, (*others, last + 1, last + 2)))
         yield
         assert tracker.stats().measured > 20000
 
@@ -34,6 +34,8 @@ def measure():
         write(own / 'cgroup.procs', os.getpid())
         pair('no filter', ours('offcpu'), None)
         pair('two pids', own_pids(), ours('offcpu', pid='1,2'))
+        pair('twenty pids', own_pids(range(1, 19)),
+             ours('offcpu', pid=','.join(map(str, range(1, 21)))))
         nine = ''.join(f'other-{n},' for n in range(9))
         for name, knob, matching, other in (
                 ('a name', 'comm', 'ring', 'other'), ('a glob', 'comm', 'ri*', 'oth*'),

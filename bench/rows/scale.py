@@ -48,8 +48,14 @@ def among(tasks):
         time.sleep(1)
         took = timed(loop)
         found['one pass of the timeout scan'] = (took - quiet) / (took / (10 * MS))
-        found['memory of offcpu, in bytes'] = tracker.stats().memory_bytes
         found['unload offcpu'] = busy(lambda: loader.unload('offcpu'))
+        everything = 'latency-tracker', *MAIN_TRACKERS
+        for name in everything:
+            loader.image(name)
+        loader.unload('latency-tracker')
+        found['load the core and all five'] = busy(lambda: list(map(loader.load, everything)))
+        found['unload them'] = busy(lambda: list(map(loader.unload, reversed(everything))))
+        assert loader.load('latency-tracker') == 0
     return found
 
 
