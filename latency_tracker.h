@@ -241,11 +241,14 @@ const void *latency_tracker_entry_key(struct latency_tracker *t,
 
 struct latency_tracker_entry *latency_tracker_keep(struct latency_tracker *t, const void *key);
 void latency_tracker_forget(struct latency_tracker *t, const void *key);
-void latency_tracker_charge(struct latency_tracker *t, struct latency_tracker_entry *entry);
+
+void latency_tracker_show_unhooked(struct seq_file *m, struct latency_tracker *t,
+				   unsigned long kinds);
 
 /* Work that is queued here keeps off isolated CPUs. */
 extern struct workqueue_struct *latency_tracker_workqueue;
 
+void latency_tracker_charge(struct latency_tracker *t, struct latency_tracker_entry *entry);
 void latency_tracker_charge_to(struct latency_tracker *t, struct latency_tracker_entry *entry,
 			       const struct latency_tracker_who *who, bool passes);
 void latency_tracker_charge_like(struct latency_tracker *t, struct latency_tracker_entry *entry,
@@ -349,6 +352,18 @@ latency_tracker_find(struct latency_tracker *t, const void *key)
 	u16 bucket = latency_tracker_hash_word((unsigned long)key, t->seed);
 
 	return latency_tracker_find_in(t, bucket, key);
+}
+
+/**
+ * latency_tracker_obtain() - latency_tracker_find(), or else latency_tracker_keep()
+ * @t: a tracker with the default hash
+ * @key: the pointer
+ * Return: the entry; or NULL, counted as a drop.
+ */
+static __always_inline struct latency_tracker_entry *
+latency_tracker_obtain(struct latency_tracker *t, const void *key)
+{
+	return latency_tracker_find(t, key) ?: latency_tracker_keep(t, key);
 }
 
 /**

@@ -125,6 +125,20 @@ static void show_kind_totals(struct seq_file *m, struct latency_tracker *t)
 	}
 }
 
+/**
+ * latency_tracker_show_unhooked() - say in the stats file which kinds cannot be seen
+ * @m: as given to &latency_tracker.show_stats
+ * @t: the tracker
+ * @kinds: mask of those that are selected, but that this kernel has no hook for
+ */
+void latency_tracker_show_unhooked(struct seq_file *m, struct latency_tracker *t,
+				   unsigned long kinds)
+{
+	for (unsigned int kind = 0; kind < t->core->nr_kinds; kind++)
+		seq_printf(m, "unhooked_%s %d\n", t->kinds[kind], test_bit(kind, &kinds));
+}
+EXPORT_SYMBOL_GPL(latency_tracker_show_unhooked);
+
 static int stats_show(struct seq_file *m, void *unused)
 {
 	struct latency_tracker_tally *sum __free(kfree) = kzalloc(sizeof(*sum), GFP_KERNEL);

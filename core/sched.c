@@ -21,7 +21,7 @@ struct latency_tracker_entry *__latency_tracker_leaving(struct latency_tracker *
 							unsigned int prev_state)
 {
 	if (!(prev_state & TASK_DEAD))
-		return __latency_tracker_find(t, prev) ?: latency_tracker_keep(t, prev);
+		return latency_tracker_obtain(t, prev);
 	latency_tracker_forget(t, prev);
 	return NULL;
 }

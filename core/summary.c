@@ -93,9 +93,9 @@ static struct latency_tracker_text label_of(struct latency_tracker_report *r, un
 	}
 }
 
-/* Returns whether the label has a group. If not, @slot is where it would go. */
-static bool lookup(struct lt_summary *summary, struct latency_tracker_text label, u32 hash,
-		   struct group **slot)
+/* The label's group, or "other" if there is no room for it; or NULL, and the @slot for it. */
+static struct group *lookup(struct lt_summary *summary, struct latency_tracker_text label, u32 hash,
+			    struct group **slot)
 {
 	for (u32 n = hash;; n++) {
 		struct group *group = &summary->slot[n % NR_SLOTS];
@@ -104,49 +104,39 @@ static bool lookup(struct lt_summary *summary, struct latency_tracker_text label
 
 		*slot = group;
 		if (!text)
-			return false;
+			break;
 		if (group->hash == hash && group->len == label.len &&
 		    !memcmp(text, label.s, label.len))
-			return true;
+			return group;
 	}
-}
-
-static bool has_room(struct lt_summary *summary, size_t len)
-{
-	return READ_ONCE(summary->nr_groups) < MAX_GROUPS &&
-	       READ_ONCE(summary->used) + len <= LABEL_BYTES;
+	if (READ_ONCE(summary->nr_groups) < MAX_GROUPS &&
+	    READ_ONCE(summary->used) + label.len <= LABEL_BYTES)
+		return NULL;
+	return &summary->other;
 }
 
 static struct group *add_group(struct lt_summary *summary, struct latency_tracker_text label,
-			       u32 hash)
+			       u32 hash, struct group *slot)
 {
-	struct group *group;
-
-	if (lookup(summary, label, hash, &group))
-		return group;
-	if (!has_room(summary, label.len))
-		return &summary->other;
-	group->hash = hash;
-	group->len = label.len;
+	slot->hash = hash;
+	slot->len = label.len;
 	memcpy(summary->labels + summary->used, label.s, label.len);
 	/* Pairs with the acquire in lookup(). */
-	smp_store_release(&group->label, summary->labels + summary->used);
+	smp_store_release(&slot->label, summary->labels + summary->used);
 	WRITE_ONCE(summary->used, summary->used + label.len);
 	WRITE_ONCE(summary->nr_groups, summary->nr_groups + 1);
-	return group;
+	return slot;
 }
 
 static struct group *group_of(struct lt_summary *summary, struct latency_tracker_text label,
 			      u32 hash)
 {
-	struct group *group;
+	struct group *slot, *group = lookup(summary, label, hash, &slot);
 
-	if (lookup(summary, label, hash, &group))
+	if (group)
 		return group;
-	if (!has_room(summary, label.len))
-		return &summary->other;
 	raw_spin_lock(&summary->lock);
-	group = add_group(summary, label, hash);
+	group = lookup(summary, label, hash, &slot) ?: add_group(summary, label, hash, slot);
 	raw_spin_unlock(&summary->lock);
 	return group;
 }

@@ -3,7 +3,6 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/kprobes.h>
-#include <linux/seq_file.h>
 
 #include "core/event.h"
 #include "latency_tracker.h"
@@ -255,8 +254,7 @@ static int apply_phases(const struct latency_tracker_knob *knob)
 
 static void show_stats(struct seq_file *m)
 {
-	for (enum phase phase = 0; phase < NR_PHASES; phase++)
-		seq_printf(m, "unhooked_%s %d\n", phases[phase], test_bit(phase, &unhookable));
+	latency_tracker_show_unhooked(m, &tracker, unhookable);
 }
 
 static void prepare(struct latency_tracker_report *r)

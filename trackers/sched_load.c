@@ -2,8 +2,6 @@
 /* sched_load: the scheduler's load signals, which it offers only as bare tracepoints. */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
-#include <linux/seq_file.h>
-
 #include "core/sample.h"
 #include "core/sched.h"
 #include "wrapper/pelt.h"
@@ -94,7 +92,7 @@ static void on_entity(void *data, struct sched_entity *se)
 	sample.session = latency_tracker_sample_wanted(&streams[TASK_LOAD], task, sample.cpu);
 	if (!sample.session)
 		return;
-	entry = latency_tracker_find(&tracker, task) ?: latency_tracker_keep(&tracker, task);
+	entry = latency_tracker_obtain(&tracker, task);
 	last = entry ? latency_tracker_entry_priv(entry) : NULL;
 
 	sample.load_avg = se->avg.load_avg;
@@ -246,8 +244,7 @@ static int apply_signals(const struct latency_tracker_knob *knob)
 
 static void show_stats(struct seq_file *m)
 {
-	for (enum signal signal = 0; signal < NR_SIGNALS; signal++)
-		seq_printf(m, "unhooked_%s %d\n", signals[signal], !!(unreadable() & BIT(signal)));
+	latency_tracker_show_unhooked(m, &tracker, unreadable());
 }
 
 static struct latency_tracker tracker = {

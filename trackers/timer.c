@@ -121,7 +121,7 @@ static noinline void woken_by_timer(struct task_struct *task, const struct expir
 		latency_tracker_count(&tracker, LT_DROPPED_MISSED);
 		return;
 	}
-	entry = latency_tracker_find(&tracker, task) ?: latency_tracker_keep(&tracker, task);
+	entry = latency_tracker_obtain(&tracker, task);
 	if (!entry)
 		return;
 	latency_tracker_remember(&tracker, LT_MEMO_WOKEN, entry);

@@ -4,8 +4,8 @@ import os
 import signal
 import time
 
-from harness import PARALLEL, SMP, TURN, GuestTest
-from system import MS, S, US, KernelLog, insmod, kernel_has, rmmod, where
+from harness import PARALLEL, SMP, TURN, GuestTest, only_on
+from system import MS, S, US, KernelLog, insmod, kernel_has, rmmod, run, where, write
 
 
 def on_rt(stock, rt):
@@ -195,6 +195,13 @@ class Injection(LockTest):
         time.sleep(70)
         self.assertEqual(self.tracker['inject'], '')
 
+    def test_the_log_gets_no_address(self):
+        self.start()
+        with KernelLog() as log:
+            self.tracker['inject'] = '0xffff888012345678@1us'
+        self.assertEqual(log.lines, ['lock_contention: inject: slowing down a lock@1000 ns for a '
+                                     'minute'])
+
     def test_takes_a_tenth_of_the_cpu_at_most(self):
         scene = self.start(inject='test_semaphore@100us')
         began = time.monotonic_ns()
@@ -239,13 +246,22 @@ class Spinning(LockTest):
                                  lock=f"test_{want.split('_')[0]}", caller=f'stall_{want}')
                 self.assertAlmostEqual(event.delay_ns, 30 * MS, delta=TURN)
 
+    def check_name(self, scene, lock):
+        scene.add('trio', f'cpus=14 fifo=10 go threads=3 at=30ms {scene.stall(lock, 20 * MS)} end')
+        scene.play()
+        self.assertEqual({e.lock for e in self.tracing.events(caller=f'stall_{lock}')}, {lock})
+
     def test_locks_that_have_no_symbol(self):
         scene = self.start(threshold='5ms')
         for lock in 'siglock', 'zone_lock':
-            scene.add('trio',
-                      f'cpus=14 fifo=10 go threads=3 at=30ms {scene.stall(lock, 20 * MS)} end')
-            scene.play()
-            self.assertEqual({e.lock for e in self.tracing.events(caller=f'stall_{lock}')}, {lock})
+            self.check_name(scene, lock)
+
+    @only_on('6.1', '6.12')
+    def test_a_runqueues_lock(self):
+        scene = self.start(threshold='5ms')
+        address = run('grep', '-m1', ' runqueues$', '/proc/kallsyms').stdout.split()[0]
+        write('/sys/module/stall/parameters/runqueues', f'0x{address}')
+        self.check_name(scene, 'rq_lock')
 
     def test_spinning_then_sleeping_is_one_wait_and_an_interrupt_has_its_own(self):
         scene = self.start(threshold='5ms')

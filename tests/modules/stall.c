@@ -98,6 +98,10 @@ static struct semaphore test_semaphore = __SEMAPHORE_INITIALIZER(test_semaphore,
 static struct kmem_cache *cache;
 static struct mutex *slab_mutex;	/* the one object in that cache */
 
+/* The address of the kernel's per-CPU "runqueues", on a kernel where each starts with its lock. */
+static unsigned long runqueues;
+module_param(runqueues, ulong, 0600);
+
 #define HOLD(action, take, wait, release, lock...)	\
 	static noinline void stall_##action(u64 ns)	\
 	{						\
@@ -115,6 +119,8 @@ static void spin_then_nap(u64 ns)
 }
 
 HOLD(spinlock, raw_spin_lock_irq, spin, raw_spin_unlock_irq, &test_spinlock)
+HOLD(rq_lock, raw_spin_lock_irq, spin, raw_spin_unlock_irq,
+     per_cpu_ptr((raw_spinlock_t __percpu *)runqueues, 0))
 HOLD(rwlock_read, read_lock, spin, read_unlock, &test_rwlock)
 HOLD(rwlock_write, write_lock, spin, write_unlock, &test_rwlock)
 HOLD(mutex, mutex_lock, nap, mutex_unlock, &test_mutex)
@@ -171,7 +177,7 @@ static struct action {
 	ACTION(rwsem_write), ACTION(mmap_lock), ACTION(percpu_rwsem_read),
 	ACTION(percpu_rwsem_write), ACTION(rt_mutex), ACTION(semaphore), ACTION(siglock),
 	ACTION(mutex_interruptible), ACTION(semaphore_timeout), ACTION(interrupt),
-	ACTION(zone_lock),
+	ACTION(zone_lock), ACTION(rq_lock),
 };
 
 /* Threads that share an ordinary file take turns to write to it. */

@@ -111,7 +111,8 @@ static int apply(const struct latency_tracker_knob *knob)
 		const struct latency_tracker_item *item = &list->item[i];
 
 		/* Anyone may be allowed to read the log, so it gets no address. */
-		pr_notice("inject: slowing down %s ns for a minute\n",
+		pr_notice("inject: slowing down %s%s ns for a minute\n",
+			  item->first ? "a lock" : "",
 			  item->first ? strchr(item->text, '@') : item->text);
 	}
 	if (!list && READ_ONCE(deadline))

@@ -7,7 +7,6 @@
 #include <linux/sort.h>
 
 #include "lock.h"
-#include "wrapper/lock.h"
 
 #define MAX_SLAB_NAME 48
 

@@ -8,7 +8,6 @@
 #include "core/event.h"
 #include "core/sched.h"
 #include "lock.h"
-#include "wrapper/lock.h"
 
 /* A task, a softirq and an interrupt, each in a rwlock and the spinlock inside it. */
 #define MAX_SPINS	6
@@ -31,27 +30,7 @@ static const char *const types[] = {
 	NULL
 };
 
-enum { BY_LOCK, BY_OWNER };
-
 static const char *const groups[] = { [BY_LOCK] = "lock", [BY_OWNER] = "owner", NULL };
-
-struct owner {
-	struct task_struct *task;	/* only to compare; NULL if there is none */
-	pid_t pid;
-	unsigned long comm[TASK_COMM_LEN / sizeof(long)];
-};
-
-struct wait {
-	void *lock;
-	unsigned int flags;
-	int error;
-	struct owner owner;		/* when the wait began */
-	u64 owner_stack;		/* a ticket for the stash, if @released */
-	bool released;
-	bool held;
-	bool interruptible;		/* counted in nr_interruptible */
-	struct latency_tracker_entry *inner;
-};
 
 struct spin {
 	u64 start;
@@ -79,20 +58,6 @@ static __always_inline enum type type_of(unsigned int flags)
 	if (flags & LCB_F_RT)
 		return RT_MUTEX + access;
 	return (flags & LCB_F_PERCPU ? MUTEX : SEMAPHORE) + access;
-}
-
-/* With preemption off a true owner is not freed. One that exited with the lock may have been. */
-static __always_inline void read_owner(struct owner *owner, struct task_struct *task,
-				       struct task_struct *waiter)
-{
-	if (task && unlikely(task == waiter || lt_peek32(&task->__state) & TASK_DEAD))
-		task = NULL;
-	owner->task = task;
-	if (!task)
-		return;
-	owner->pid = lt_peek32(&task->pid);
-	owner->comm[0] = lt_peek(task->comm);
-	owner->comm[1] = lt_peek(task->comm + sizeof(long));
 }
 
 static noinline void begin_spin(void *lock, unsigned int flags)
@@ -326,82 +291,6 @@ static void prepare(struct latency_tracker_report *r)
 	r->held = !r->open && ((struct wait *)r->data)->held;
 }
 
-static struct latency_tracker_text name_text(struct latency_tracker_report *r)
-{
-	char name[LT_MAX_SYMBOL];
-
-	lock_name(r->task, ((struct wait *)r->data)->lock, name);
-	return latency_tracker_escape(r, name, sizeof(name));
-}
-
-static struct latency_tracker_text owner_name(struct latency_tracker_report *r,
-					      const struct owner *owner)
-{
-	return latency_tracker_comm(r, owner->task ? (const char *)owner->comm : "");
-}
-
-static struct latency_tracker_text release_stack(struct latency_tracker_report *r)
-{
-	struct wait *wait = r->data;
-
-	return wait->released ? latency_tracker_stashed_stack(r, wait->owner_stack) :
-				latency_tracker_text("");
-}
-
-/* An open wait is up to whoever has the lock now. */
-static void describe_holder(struct latency_tracker_report *r, struct owner *owner,
-			    struct lt_lock_contention_latency *event)
-{
-	struct wait *wait = r->data;
-	struct task_struct *task = lt_lock_owner(READ_ONCE(wait->lock), READ_ONCE(wait->flags));
-
-	/* If the wait has just ended the lock may be gone, and this any number at all. */
-	read_owner(owner, virt_addr_valid(task) ? task : NULL, r->task);
-	if (owner->task && latency_tracker_find_task(owner->pid) != owner->task)
-		owner->task = NULL;
-	if (owner->task)
-		event->owner_stack = latency_tracker_sleeper_stack(r, owner->task);
-}
-
-/* The two events have the same fields. */
-static void describe(struct latency_tracker_report *r, void *record)
-{
-	struct lt_lock_contention_latency *event = record;
-	struct wait *wait = r->data;
-	struct owner owner = wait->owner;
-
-	event->lock = name_text(r);
-	event->address = (unsigned long)wait->lock;
-	event->type = latency_tracker_text(types[r->kind]);
-	event->caller = latency_tracker_caller(r);
-	event->acquired = !r->open && !wait->error;
-	if (r->open)
-		describe_holder(r, &owner, event);
-	else
-		event->owner_stack = release_stack(r);
-	event->owner_comm = owner_name(r, &owner);
-	event->owner_pid = owner.task ? owner.pid : 0;
-}
-
-static struct latency_tracker_text group(struct latency_tracker_report *r, unsigned int n)
-{
-	struct latency_tracker_text label;
-	struct wait *wait = r->data;
-
-	if (n == BY_LOCK) {
-		label = latency_tracker_puts(r, "lock=");
-		name_text(r);
-		latency_tracker_printf(r, " address=0x%lx", (unsigned long)wait->lock);
-	} else {
-		label = latency_tracker_puts(r, "owner_comm=");
-		owner_name(r, &wait->owner);
-		latency_tracker_printf(r, " owner_pid=%d owner_stack=",
-				       wait->owner.task ? wait->owner.pid : 0);
-		release_stack(r);
-	}
-	return latency_tracker_extend(r, label);
-}
-
 struct latency_tracker lock_tracker = {
 	LATENCY_TRACKER_DEFAULTS("lock_contention"),
 	.threshold = NSEC_PER_MSEC,
@@ -415,8 +304,8 @@ struct latency_tracker lock_tracker = {
 	.timeout_event = &latency_tracker_lock_contention_timeout,
 	.filter = filter,
 	.prepare = prepare,
-	.describe = describe,
-	.group = group,
+	.describe = lock_describe,
+	.group = lock_group,
 	.reset_cpu = reset_cpu,
 	.show_stats = lock_inject_stats,
 };

@@ -32,7 +32,7 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 
 	if (unlikely(!next->pid))
 		return;
-	entry = latency_tracker_find(&tracker, next) ?: latency_tracker_keep(&tracker, next);
+	entry = latency_tracker_obtain(&tracker, next);
 	if (likely(entry)) {
 		latency_tracker_remember(&tracker, LT_MEMO_RUNNING, entry);
 		latency_tracker_begin(entry, 0, now);
