@@ -156,17 +156,19 @@ void text_column(struct buf *to, struct str escaped, size_t width)
 struct label duration_label(u64 ns)
 {
 	static const char *const units[] = { "ns", "us", "ms", "s" };
-	unsigned int unit = 0;
+	unsigned int unit = 0, decimals, scale;
 	struct label label;
 	double value = ns;
+	u64 digits;
 
 	for (; value >= 999.5 && unit < 3; unit++)
 		value /= 1000;
-	snprintf(label.s, sizeof(label.s), "%.*f %s",
-		 !unit || value >= 99.95 ? 0 :
-		 value >= 9.995		 ? 1 :
-					   2,
-		 value, units[unit]);
+	decimals = !unit || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+	scale = (unsigned int[]){ 1, 10, 100 }[decimals];
+	/* printf() is several times slower with fractions. */
+	digits = value * scale + 0.5;
+	snprintf(label.s, sizeof(label.s), "%llu%s%.*llu %s", digits / scale, decimals ? "." : "",
+		 decimals, digits % scale, units[unit]);
 	return label;
 }
 

@@ -133,14 +133,21 @@ void buf_grow(struct buf *buf, size_t more)
 
 void buf_printf(struct buf *buf, const char *fmt, ...)
 {
+	char small[256], *s = small;
 	va_list args;
-	char *s;
+	size_t len;
 
 	va_start(args, fmt);
-	s = vformat(fmt, args);
+	len = vsnprintf(small, sizeof(small), fmt, args);
 	va_end(args);
+	if (len >= sizeof(small)) {
+		va_start(args, fmt);
+		s = vformat(fmt, args);
+		va_end(args);
+	}
 	buf_puts(buf, s);
-	free(s);
+	if (s != small)
+		free(s);
 }
 
 /* printf() would take most of the time that a report needs. */

@@ -17,7 +17,11 @@ static struct buf words;
 
 static void label(struct buf *to, const char *text)
 {
-	buf_printf(to, "    %s%-*s%s ", DIM, INDENT - 5, text, PLAIN);
+	buf_puts(to, "    ");
+	buf_puts(to, DIM);
+	text_column(to, str(text), INDENT - 5);
+	buf_puts(to, PLAIN);
+	buf_putc(to, ' ');
 }
 
 /* Show what has been put in "words", if anything. */
@@ -86,9 +90,13 @@ static bool is_part(const struct schema *schema, int i)
 	       i != schema->at[K_CULPRIT_NS];
 }
 
-static double share(const struct event *event, u64 ns)
+static void share(const struct event *event, u64 ns)
 {
-	return 100.0 * ns / MAX(event_number(event, K_DELAY_NS), 1);
+	double percent = 100.0 * ns / MAX(event_number(event, K_DELAY_NS), 1);
+
+	buf_puts(&words, percent < 1 ? " (<" : " (");
+	buf_unsigned(&words, percent < 1 ? 1 : MIN(percent, 1e9) + 0.5);
+	buf_puts(&words, "%)");
 }
 
 static void parts(struct buf *to, const struct event *event)
@@ -97,14 +105,11 @@ static void parts(struct buf *to, const struct event *event)
 		const char *name = event->schema->field[i].name;
 		u64 ns = event->value[i].number;
 
-		if (!is_part(event->schema, i) || !ns)
+		if (!ns || !is_part(event->schema, i))
 			continue;
 		buf_printf(&words, "%s%.*s %s", words.len ? ", " : "",
 			   (int)(strlen(name) - strlen("_ns")), name, duration_label(ns).s);
-		if (share(event, ns) < 1)
-			buf_puts(&words, " (<1%)");
-		else
-			buf_printf(&words, " (%.0f%%)", share(event, ns));
+		share(event, ns);
 	}
 	line(to, "time");
 }
@@ -118,8 +123,9 @@ static void others(struct buf *to, const struct event *event)
 		if (!blamed)
 			explain_task(&words, event_text(event, K_CULPRIT_COMM),
 				     event_number(event, K_CULPRIT_PID));
-		buf_printf(&words, " ran for %s (%.0f%%), in cgroup ", duration_label(ran).s,
-			   share(event, ran));
+		buf_printf(&words, " ran for %s", duration_label(ran).s);
+		share(event, ran);
+		buf_puts(&words, ", in cgroup ");
 		explain_cgroup(&words, event, K_CULPRIT_CGROUP, K_CULPRIT_CGROUP_PATH);
 	}
 	line(to, !blamed ? "meanwhile" : event_has(event, K_OWNER_PID) ? "owner" : "culprit");
@@ -154,8 +160,8 @@ static void details(struct buf *to, const struct event *event)
 		const struct field *field = &event->schema->field[i];
 		const struct value *value = &event->value[i];
 
-		if (is_told(event->schema, i) || field->type == T_STACK ||
-		    (field->type == T_TEXT && !value->text.len))
+		if (field->type == T_STACK || (field->type == T_TEXT && !value->text.len) ||
+		    is_told(event->schema, i))
 			continue;
 		buf_printf(&words, "%s%s ", words.len ? ", " : "", field->name);
 		if (field->type == T_TEXT)
@@ -178,7 +184,8 @@ static void stacks(struct buf *to, const struct event *event)
 		const char *name = event->schema->field[i].name;
 		char title[32];
 
-		if (!ends_with(name, "_stack") || i == event->schema->at[K_USER_STACK])
+		if (event->schema->field[i].type != T_STACK || !ends_with(name, "_stack") ||
+		    i == event->schema->at[K_USER_STACK])
 			continue;
 		snprintf(title, sizeof(title), "%.*s at", (int)(strlen(name) - strlen("_stack")),
 			 name);
