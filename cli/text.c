@@ -156,6 +156,7 @@ void text_column(struct buf *to, struct str escaped, size_t width)
 struct label duration_label(u64 ns)
 {
 	static const char *const units[] = { "ns", "us", "ms", "s" };
+	static const unsigned int scales[] = { 1, 10, 100 };
 	unsigned int unit = 0, decimals, scale;
 	struct label label;
 	double value = ns;
@@ -164,7 +165,7 @@ struct label duration_label(u64 ns)
 	for (; value >= 999.5 && unit < 3; unit++)
 		value /= 1000;
 	decimals = !unit || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
-	scale = (unsigned int[]){ 1, 10, 100 }[decimals];
+	scale = scales[decimals];
 	/* printf() is several times slower with fractions. */
 	digits = value * scale + 0.5;
 	snprintf(label.s, sizeof(label.s), "%llu%s%.*llu %s", digits / scale, decimals ? "." : "",

@@ -112,18 +112,22 @@ const char *lt_module_symbol(unsigned long address)
 static struct module *next_without_index(void)
 {
 	struct kset *all = THIS_MODULE->mkobj.kobj.kset;
+	struct module *found = NULL;
 	struct module_kobject *each;
 
 	if (!all)
 		return NULL;
-	guard(spinlock)(&all->list_lock);
+	spin_lock(&all->list_lock);
 	list_for_each_entry(each, &all->list, kobj.entry) {
 		struct module *module = each->mod;
 
-		if (module && READ_ONCE(module->state) == MODULE_STATE_LIVE && !index_of(module))
-			return module;
+		if (module && READ_ONCE(module->state) == MODULE_STATE_LIVE && !index_of(module)) {
+			found = module;
+			break;
+		}
 	}
-	return NULL;
+	spin_unlock(&all->list_lock);
+	return found;
 }
 
 /* Index the modules that are there already. Changes are being passed on by now. */

@@ -102,6 +102,11 @@ static struct mutex *slab_mutex;	/* the one object in that cache */
 static unsigned long runqueues;
 module_param(runqueues, ulong, 0600);
 
+static raw_spinlock_t *first_rq_lock(void)
+{
+	return per_cpu_ptr((raw_spinlock_t __percpu *)runqueues, 0);
+}
+
 #define HOLD(action, take, wait, release, lock...)	\
 	static noinline void stall_##action(u64 ns)	\
 	{						\
@@ -119,8 +124,7 @@ static void spin_then_nap(u64 ns)
 }
 
 HOLD(spinlock, raw_spin_lock_irq, spin, raw_spin_unlock_irq, &test_spinlock)
-HOLD(rq_lock, raw_spin_lock_irq, spin, raw_spin_unlock_irq,
-     per_cpu_ptr((raw_spinlock_t __percpu *)runqueues, 0))
+HOLD(rq_lock, raw_spin_lock_irq, spin, raw_spin_unlock_irq, first_rq_lock())
 HOLD(rwlock_read, read_lock, spin, read_unlock, &test_rwlock)
 HOLD(rwlock_write, write_lock, spin, write_unlock, &test_rwlock)
 HOLD(mutex, mutex_lock, nap, mutex_unlock, &test_mutex)
