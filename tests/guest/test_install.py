@@ -98,7 +98,7 @@ class Packages(Installation):
         self.use('/usr', TOP)
         refused = run(TOP / 'scripts/install.sh', 'uninstall', check=False)
         self.assertIn('the package latency-tracker-dkms owns these files', refused.stderr)
-        run('dpkg', '--remove', 'latency-tracker', 'latency-tracker-dkms')
+        run('dpkg', '--purge', 'latency-tracker', 'latency-tracker-dkms')
         self.assertEqual(self.changes.added() - before, set())
 
 
