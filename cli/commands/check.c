@@ -131,6 +131,27 @@ static void take(const struct event *event)
 	}
 }
 
+/* Lift the filters that modprobe.d has set. Returns false if they are someone else's. */
+static bool lets_a_sleep_through(void)
+{
+	static const char *const filters[] = { "states", "pid", "comm", "cgroup", "cpus", NULL };
+
+	for (const char *const *knob = filters; *knob; knob++) {
+		char *value = claims_original(PROVER, *knob);
+		bool narrow = knob == filters ? !strstr(value, "sleeping") : *value;
+
+		free(value);
+		if (!narrow)
+			continue;
+		if (!claims_alone(PROVER)) {
+			say(REMARK, "no stall was provoked: " PROVER " is in use, with %s set", *knob);
+			return false;
+		}
+		claims_wish(PROVER, *knob, "", RULE_FIXED);
+	}
+	return true;
+}
+
 static void provoke(void)
 {
 	static const struct listener listener = { .event = take };
@@ -142,13 +163,14 @@ static void provoke(void)
 	options.has_threshold = true;
 	options.threshold = THRESHOLD;
 	session_add(PROVER, true);
+	if (!lets_a_sleep_through())
+		return;
 	session_commit();
 	ring = session_ring(64, 0);
 	session_start(ring);
 	session_run(ring, &listener);
 	if (!seen)
-		say(BAD, "a sleep was not reported; look for filters: grep . %s",
-		    "/sys/module/" PROVER "/parameters/*");
+		say(BAD, "a sleep of " SLEEP " s was not reported");
 }
 
 int check_main(void)

@@ -16,7 +16,7 @@ from command import ENVIRONMENT, PROGRAM, CommandTest, command, objects
 from disk import NullDisk
 from harness import only_on
 from scene import nanoseconds, program
-from system import MODULES, MS, S, Tracker, run, where
+from system import MODULES, MS, S, Tracker, insmod, run, where
 
 
 def hog_and_victim(scene, cgroup=None):
@@ -249,21 +249,34 @@ class Check(CommandTest):
         self.assertRegex(text, r'was reported:\n\n.* sleep\[\d+\]  120 ms  sleeping')
         self.assertTidy('latency-tracker')
 
-    def test_installed_modules_get_their_options(self):
+    def install(self, tracker, options):
+        """Returns an environment in which the command finds only this tracker, installed."""
         self.unload_core()
         modules = Path('/lib/modules', os.uname().release)
         (modules / 'updates').mkdir(parents=True)
         self.addCleanup(shutil.rmtree, modules)
-        for name in 'latency-tracker.ko', 'trackers/wakeup.ko':
+        for name in 'latency-tracker.ko', f'trackers/{tracker}.ko':
             shutil.copy(MODULES / name, modules / 'updates')
         run('depmod')
-        options = Path('/run/modprobe.d/wakeup.conf')
-        options.parent.mkdir(exist_ok=True)
-        options.write_text('options wakeup threshold=7ms\n')
-        self.addCleanup(options.unlink)
-        done = command('watch', '-d', '1ms', env=dict(ENVIRONMENT, LATENCY_TRACKER_MODULES=''))
+        file = Path('/run/modprobe.d/tracker.conf')
+        file.parent.mkdir(exist_ok=True)
+        file.write_text(f'options {tracker} {options}\n')
+        self.addCleanup(file.unlink)
+        return dict(ENVIRONMENT, LATENCY_TRACKER_MODULES='')
+
+    def test_installed_modules_get_their_options(self):
+        done = command('watch', '-d', '1ms', env=self.install('wakeup', 'threshold=7ms'))
         self.assertIn('watching wakeup over 7.00 ms\n', done.stderr)
         self.assertTidy('wakeup', 'latency-tracker')
+
+    def test_filters_of_the_users_own_are_no_failure(self):
+        installed = self.install('offcpu', 'states=uninterruptible,io comm=nginx')
+        self.assertIn('was reported', command('check', env=installed).stdout)
+        insmod('latency-tracker')
+        tracker = self.load('offcpu', states='io')
+        self.assertRegex(command('check', env=installed).stdout,
+                         'note +no stall was provoked: offcpu is in use, with states set')
+        self.assertEqual(tracker['states'], 'io')
 
     def test_what_is_in_the_way(self):
         hide = ('unshare', '-m', 'sh', '-c', 'umount /sys/kernel/debug && exec "$@"', 'sh')
