@@ -226,10 +226,11 @@ class Spinning(LockTest):
 
     def queue(self, scene, hold, want):
         """The first waiter for a spinlock spins on a bit; the kernel reports only later ones."""
-        scene.add('owner', f'cpu=1 fifo=10 go {scene.stall(hold, 60 * MS)}')
-        scene.add('first', f'cpu=2 fifo=10 go at=15ms {scene.stall(want)}')
+        scene.add('owner', f'cpu=1 fifo=10 go {scene.stall(hold, 100 * MS)}')
+        scene.add('first', f'cpu=2 fifo=10 go at=30ms {scene.stall(want)}')
 
     def test_spinlock_and_rwlock(self):
+        self.pin(0)
         scene = self.start(threshold='5ms')
         for hold, want, kind in (
                 ('spinlock', 'spinlock', 'spinlock'),
@@ -239,12 +240,12 @@ class Spinning(LockTest):
                 if hold == 'spinlock':
                     self.queue(scene, hold, want)
                 else:
-                    scene.add('owner', f'cpu=1 fifo=10 go {scene.stall(hold, 60 * MS)}')
-                waiter = scene.add('waiter', f'cpu=3 fifo=10 go at=30ms {scene.stall(want)}')
+                    scene.add('owner', f'cpu=1 fifo=10 go {scene.stall(hold, 100 * MS)}')
+                waiter = scene.add('waiter', f'cpu=3 fifo=10 go at=60ms {scene.stall(want)}')
                 scene.play()
                 event = self.one(self.tracing.events(pid=waiter.pid), type=kind, cpu=3,
                                  lock=f"test_{want.split('_')[0]}", caller=f'stall_{want}')
-                self.assertAlmostEqual(event.delay_ns, 30 * MS, delta=TURN)
+                self.assertAlmostEqual(event.delay_ns, 40 * MS, delta=TURN)
 
     def check_name(self, scene, lock):
         scene.add('trio', f'cpus=14 fifo=10 go threads=3 at=30ms {scene.stall(lock, 20 * MS)} end')
@@ -267,7 +268,7 @@ class Spinning(LockTest):
         scene = self.start(threshold='5ms')
         owner = scene.add('holder', f"cpu=0 fifo=10 go {scene.stall('busy_mutex', 200 * MS)}")
         self.queue(scene, 'spinlock', 'spinlock')
-        waiter = scene.add('waiter', f"cpu=3 fifo=10 go at=15ms {scene.stall('interrupt', 15 * MS)}"
+        waiter = scene.add('waiter', f"cpu=3 fifo=10 go at=15ms {scene.stall('interrupt', 45 * MS)}"
                                      f" {scene.stall('mutex')}")
         scene.play()
         events = self.tracing.events(cpu=3)
