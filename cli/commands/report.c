@@ -142,7 +142,7 @@ int report_main(void)
 	filter_init();
 	window_init();
 	tidy_tracker_names();
-	output_open(options.output, 0666);
+	output_open(options.output, 0600);
 	if (options.diff) {
 		diff(options.diff, options.words.item[0]);
 	} else {

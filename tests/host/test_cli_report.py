@@ -293,6 +293,10 @@ class BadInput(ReportTest):
                            env=ENVIRONMENT, timeout=60)
                 self.assertIn(done.returncode, (0, 1), done.stderr)
 
+    def test_a_new_report_is_its_owners_alone(self):
+        command('report', '-o', self.folder / 'new', self.dat([wakeup(1, 10)]), umask=0)
+        self.assertEqual((self.folder / 'new').stat().st_mode & 0o777, 0o600)
+
     def test_a_full_disk_is_an_error(self):
         error = command('report', '-o', '/dev/full', self.dat([wakeup(1, 10)]), status=1).stderr
         self.assertIn('No space left', error)
