@@ -193,7 +193,8 @@ class Races(GuestTest):
         scene.start()
         for turn in range(10**6):
             os.sched_setaffinity(pair[turn % 2].pid, {turn % 3, turn % 4})
-            if turn > 100 and time.monotonic_ns() > began + 3 * S:
+            if (turn % 100 == 99 and time.monotonic_ns() > began + 3 * S and
+                    trackers[0].stats().measured > 100):
                 break
         for tracker in trackers:
             stats = tracker.stats()
@@ -230,7 +231,7 @@ class Races(GuestTest):
         scene = self.scene()
         self.bounce(scene, *['go repeat=200 {} sleep=100us yield end'] * 2)
         scene.add('bouncer', 'go threads=6 repeat=40 spin=200us sleep=1ms end end')
-        trackers = [self.load(name, comm='bouncer', threshold=300 * US, max_rate=50)
+        trackers = [self.load(name, comm='bouncer', threshold=300 * US, max_rate=1)
                     for name in names]
         kernel, ours = self.trace('sched/sched_switch', size_kb=8), self.trace(size_kb=8)
         kernel.filter('sched/sched_switch', 'next_comm == "bouncer"')
