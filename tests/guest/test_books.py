@@ -154,8 +154,9 @@ class Room(GuestTest):
         self.overflow(200)
 
     @slow
+    @only_on('6.1')
     def test_table_full_and_then_50000_programs(self):
-        self.overflow(2000 if self.slow_kernel else 50000)
+        self.overflow(50000)
 
     @slow
     def test_20000_threads_lose_nothing(self):

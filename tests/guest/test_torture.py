@@ -124,10 +124,20 @@ def repeat(action, end):
     return rounds
 
 
+def workers(stress):
+    return Path(f'/proc/{stress.pid}/task/{stress.pid}/children').read_text().split()
+
+
 def stop(stress):
-    if stress.poll() is None:
+    with contextlib.suppress(ProcessLookupError):
         os.killpg(stress.pid, signal.SIGKILL)
-        stress.wait()
+    stress.wait()
+
+
+def activity():
+    """Switches and forks since the boot."""
+    counts = re.findall(r'^(ctxt|processes) (\d+)', Path('/proc/stat').read_text(), re.M)
+    return Counter({name: int(count) for name, count in counts})
 
 
 class TortureTest(GuestTest):
@@ -142,28 +152,38 @@ class TortureTest(GuestTest):
         scene = self.scene()
         disk = scene.open(device.path, os.O_RDONLY | os.O_DIRECT)
         scene.add('disk', f'go repeat=1000000000 disk={disk} sleep=50ms end')
-        self.load_all()
         stress = subprocess.Popen(['stress-ng', '-q', '--seed', str(SEED), '--temp-path', '/run',
                                    '--vm-bytes', '4M', '--mmap-bytes', '1M', '--hdd-bytes', '1M',
                                    '--pthread-max', '16', '-t', '0',
                                    *(word for s in stressors for word in (f'--{s}', '1'))],
                                   preexec_fn=lambda: os.nice(10), start_new_session=True)
         self.addCleanup(stop, stress)
+        # It crashes if a CPU goes offline while it is starting.
+        while len(workers(stress)) < len(stressors):
+            self.assertIsNone(stress.poll())
+            time.sleep(0.2)
+        os.killpg(stress.pid, signal.SIGSTOP)
+        self.load_all()
+        os.killpg(stress.pid, signal.SIGCONT)
         scene.start()
+        before = activity()
 
         actions = (write_knob, read_files, record, hotplug, reload)
         end = time.monotonic() + seconds
         with get_context('fork').Pool(len(actions)) as pool:
             loops = pool.starmap_async(repeat, [(a, end) for a in actions], 1)
-            loops.wait(seconds)
+            while time.monotonic() < end and not loops.ready():
+                loops.wait(1)
+                self.assertIsNone(stress.poll())
+            print(f'note {len(workers(stress))} of {len(stressors)} stressors ran to the end')
             # Under the load, the last rounds and the unloading would take minutes.
-            self.assertIsNone(stress.poll())
             stop(stress)
             scene.actors[0].kill()
             rounds = loops.get()
         os.rmdir('/sys/kernel/tracing/instances/torture')
         self.assertGreater(sum(Tracker(name).stats().reported for name in TRACKERS), 0)
-        print('note rounds:', *(f'{a.__name__}={n}' for a, n in zip(actions, rounds)))
+        print('note rounds:', *(f'{a.__name__}={n}' for a, n in zip(actions, rounds)),
+              *(f'{name}={n}' for name, n in (activity() - before).items()))
 
     def cycles(self, count):
         dice, scene, done = random.Random(SEED), self.scene(), Counter()
