@@ -23,6 +23,7 @@ class InterruptsOff(GuestTest):
             knob = scene.open('/sys/module/many_symbols/parameters/sleep')
             scene.add('writer', f'go poke={knob}')
             longest = irqs_off_time.watch(scene, lambda: time.sleep(0.05))
+            scene.finish()
             self.assertCalls(self.one(tracker.records('worst'), state='uninterruptible'),
                              'msleep', 'sleep_among_symbols')
             self.assertLess(longest, 2 * self.jitter)

@@ -57,13 +57,14 @@ class Signals(LoadTest):
         self.assertEqual(self.tracker.dropped(), {})
 
     def test_a_quarter_duty_cycle_nears_256(self):
-        periods = ' '.join(f'at={16 * n}ms until={16 * n + 4}ms' for n in range(25))
+        periods = ' '.join(f'at={8 * n}ms until={8 * n + 2}ms' for n in range(50))
         trace = self.play(f'go {periods}')
         events = self.late(trace.events('task_load'), 'until')
         self.assertAlmostEqual(statistics.mean(e.util_avg for e in events), 256, delta=26)
         self.assertEqual({e.running for e in events}, {0, 1})
         last = events[-1]
-        self.assertAlmostEqual(last.util_est, 290, delta=40, msg=last)
+        # The average swings by 17 either way, and kernels sample it at different points of that.
+        self.assertAlmostEqual(last.util_est, 256, delta=40, msg=last)
         if os.environ['KERNEL'] == '6.1':
             self.assertEqual(last.util_est, max(last.util_est_enqueued, last.util_est_ewma))
             self.assertGreater(min(last.util_est_enqueued, last.util_est_ewma), 200)
