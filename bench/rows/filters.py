@@ -21,11 +21,16 @@ def own_pids(others=()):
         assert tracker.stats().measured > 20000
 
 
+def in_a_cgroup():
+    """The kernel's own work differs there, so this has a bare time of its own."""
+    return SWITCH()
+
+
 def pair(name, matching, other):
-    tracked = cost(SWITCH, matching)
+    tracked = cost(in_a_cgroup, matching)
     row(f'offcpu: {name}, tracked', tracked)
     if other:
-        row(f'offcpu: {name}, filtered out', cost(SWITCH, other), 'tracked', tracked, '1')
+        row(f'offcpu: {name}, filtered out', cost(in_a_cgroup, other), 'tracked', tracked, '1')
 
 
 def measure():

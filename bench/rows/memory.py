@@ -7,13 +7,14 @@ from scene import Scene
 from system import S, TRACKERS, Tracker, insmod, rmmod, write
 
 EXTRA = True
-FEW, MANY = 2000, 20000
+# With more, the default max_entries of so small a guest would cut the reserve short.
+FEW, MANY = 1200, 12000
 
 
-def for_each_cpu(name, **knobs):
+def for_each_cpu(name):
     """Load a module, and add up what it takes of the per-CPU allocator."""
     with ftrace('percpu/percpu_alloc_percpu') as trace:
-        insmod(name, **knobs)
+        insmod(name)
         return sum(int(line.split(' size=')[1].split()[0])
                    for line in trace.text().splitlines() if ' size=' in line)
 
@@ -25,8 +26,7 @@ def among(tasks):
         scene.start()
         scene.sleep_until(10 * S)
         for name in TRACKERS:
-            # In so small a guest the default limit would cut the reserve short.
-            cpu = for_each_cpu(name, **{} if name == 'sched_load' else {'max_entries': 100000})
+            cpu = for_each_cpu(name)
             found[name] = cpu, Tracker(name).stats().memory_bytes
             rmmod(name)
     return found

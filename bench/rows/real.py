@@ -19,8 +19,10 @@ def figure(pattern, *command):
 
 
 def hackbench():
-    """For one message."""
-    return figure(r'Time: ([\d.]+)', 'hackbench', '-g', 2, '-l', 100) * 1e9 / (2 * 400 * 100)
+    """For one message. In the fair class any change of timing changes how often it switches,
+    by far more than a tool costs; among real-time tasks of one priority it does not."""
+    return figure(r'Time: ([\d.]+)', 'chrt', '-f', 1, 'hackbench', '--pipe', '-g', 2, '-l', 100,
+                  '-s', 4096) * 1e9 / (2 * 400 * 100)
 
 
 def sched_pipe():
