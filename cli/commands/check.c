@@ -144,7 +144,8 @@ static bool lets_a_sleep_through(void)
 		if (!narrow)
 			continue;
 		if (!claims_alone(PROVER)) {
-			say(REMARK, "no stall was provoked: " PROVER " is in use, with %s set", *knob);
+			say(REMARK, "no stall was provoked: " PROVER " is in use, with %s set",
+			    *knob);
 			return false;
 		}
 		claims_wish(PROVER, *knob, "", RULE_FIXED);
