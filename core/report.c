@@ -82,7 +82,7 @@ enum latency_tracker_outlook latency_tracker_foresee(struct latency_tracker *t, 
 	if (!READ_ONCE(t->stacks) || !lt_since(t) || !lt_wait_passes(t, kind, task, data, -1))
 		return LT_EVENT_NONE;
 	/* It has yet to get a CPU, and that may be what puts it among the worst. */
-	if (lt_worst_admits(t, kind, delay + delay / 8))
+	if (lt_worst_admits(t, kind, 2 * delay))
 		return LT_EVENT_DUE;
 	if (!t->event->enabled())
 		return LT_EVENT_NONE;
