@@ -13,8 +13,10 @@ from system import MS, S, US, TRACKERS, KernelLog, Tracker, insmod, rmmod, write
 
 
 class InterruptsOff(GuestTest):
+    @only_on('6.1', '6.12', '6.12-rt', '7.3', '6.12-arm64')
     def test_a_frame_in_a_large_module_is_named_quickly(self):
-        """Whether that module comes before the core or after it."""
+        """Whether that module comes before the core or after it. A debug kernel would do
+        nothing but serve the timer that measures this."""
         for order in ('many_symbols', 'latency-tracker'), ('latency-tracker', 'many_symbols'):
             rmmod('latency-tracker')
             for name in order:

@@ -77,7 +77,8 @@ class Ipi(GuestTest):
         stats = self.tracker.stats()
         self.assertGreater(stats.over_threshold, 400)
         # The scheduler may queue its call to balance idle CPUs meanwhile, but only once.
-        self.assertIn(stats.over_threshold + stats.dropped_full, (700, 701), stats)
+        # The kernel may queue a few calls of its own meanwhile, such as wakeups.
+        self.assertIn(stats.over_threshold + stats.dropped_full, range(700, 706), stats)
         self.assertEqual(stats.dropped_unpaired, 0)
         # No note is left over to be taken for a later call's.
         self.send('queue', 1, count=100, hold=0)
