@@ -175,20 +175,19 @@ def prepare():
     write('/proc/sys/kernel/sched_rt_runtime_us', -1)
 
 
-def run_test(name):
+def run_test(name, first_try):
     """Where a scene falls among the kernel's ticks and its own threads differs from boot to boot,
-    and now and then one of them spoils it. So a quick scene has a second try, which is reported.
-    Tests of races have none, and a kernel warning ends the run in any case."""
+    and now and then one of them spoils it. So a quick scene has a second try, in a new boot, which
+    is reported. Tests of races have none, and a kernel warning ends the run in any case."""
     result = Result()
     test, = unittest.defaultTestLoader.loadTestsFromName(name)
-    result.may_retry = test.machine.counted and not any(
+    result.may_retry = first_try and test.machine.counted and not any(
         hasattr(marked, 'target') for marked in (test, getattr(test, test._testMethodName)))
     test.run(result)
-    if result.faults and result.may_retry:
-        unittest.defaultTestLoader.loadTestsFromName(name).run(Result())
 
 
 if __name__ == '__main__':
     prepare()
     for name in sys.argv[1:]:
-        run_test(name)
+        if name != '--first-try':
+            run_test(name, '--first-try' in sys.argv)
