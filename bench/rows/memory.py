@@ -1,10 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Each tracker's memory in bytes: for a CPU from the kernel's own events, the rest from stats."""
-import contextlib
-
 from measure import ftrace, row
-from scene import Scene
-from system import S, TRACKERS, Tracker, insmod, rmmod, write
+from scene import crowd
+from system import S, TRACKERS, Tracker, insmod, rmmod
 
 EXTRA = True
 # With more, the default max_entries of so small a guest would cut the reserve short.
@@ -21,10 +19,7 @@ def for_each_cpu(name):
 
 def among(tasks):
     found = {}
-    with contextlib.closing(Scene()) as scene:
-        scene.add('crowd', f'go threads={tasks} sleep=100000s end')
-        scene.start()
-        scene.sleep_until(10 * S)
+    with crowd(tasks, 10 * S):
         for name in TRACKERS:
             cpu = for_each_cpu(name)
             found[name] = cpu, Tracker(name).stats().memory_bytes
@@ -33,7 +28,6 @@ def among(tasks):
 
 
 def measure():
-    write('/proc/sys/kernel/threads-max', 100000)
     rmmod('latency-tracker')
     row('the core: bytes for each CPU', for_each_cpu('latency-tracker'))
     few, many = among(FEW), among(MANY)

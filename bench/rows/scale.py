@@ -1,13 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """All else that a user pays for, at the usual size and at ten times that."""
-import contextlib
 import time
 
 import irqs_off_time
 import loader
 from measure import MAIN_TRACKERS, SWITCH, cost, ours, row, workload
-from scene import Scene
-from system import MS, S, Tracker, write
+from scene import crowd
+from system import MS, S, Tracker
 
 EXTRA = True
 FILES = ('stats', 'histogram', 'summary', 'worst', 'pending')
@@ -29,10 +28,7 @@ def busy(action):
 def among(tasks):
     """Figures with that many sleeping threads, each of which has ended one long wait."""
     found = {}
-    with contextlib.closing(Scene()) as scene:
-        scene.add('crowd', f'go threads={tasks} at=20s sleep=200ms sleep=100000s end')
-        scene.start()
-        scene.sleep_until(10 * S)
+    with crowd(tasks, 10 * S, 'at=20s sleep=200ms') as scene:
         loader.image('offcpu')
         found['load offcpu'] = busy(lambda: loader.load('offcpu', 'group_by=task'))
         tracker = Tracker('offcpu')
@@ -60,7 +56,6 @@ def among(tasks):
 
 
 def measure():
-    write('/proc/sys/kernel/threads-max', 100000)
     row('all five: a fork, an exit and a wait', cost(workload('churn', 'fork', 2000),
                                                      ours(*MAIN_TRACKERS)))
     row('all five: a timer wakes an idle CPU', cost(workload('churn', 'idle', 4000),

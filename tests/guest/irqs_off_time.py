@@ -3,7 +3,7 @@
 import contextlib
 from pathlib import Path
 
-from scene import Scene
+from scene import crowd
 from system import MS, S, Trace, Tracker, insmod, rmmod, write
 
 NAMES = ('offcpu', 'wakeup', 'softirq', 'lock_contention')
@@ -40,15 +40,11 @@ def report_all_and_read():
 
 def longest(tasks):
     """With that many sleepers: nanoseconds by circumstance."""
-    write('/proc/sys/kernel/threads-max', 100000)
     # The cache of names goes with the core.
     rmmod('latency-tracker')
     insmod('latency-tracker')
     with contextlib.ExitStack() as stack:
-        scene = stack.enter_context(contextlib.closing(Scene()))
-        scene.add('crowd', f'go threads={tasks} sleep=100000s end')
-        scene.start()
-        scene.sleep_until(5 * S)
+        scene = stack.enter_context(crowd(tasks, 5 * S))
         found = {'no tracker': watch(scene, lambda: None)}
         for name in NAMES:
             insmod(name, threshold='1000s', timeout=0)

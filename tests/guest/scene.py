@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Scenes of known length and cause, played by tests/programs/actor.c."""
+import contextlib
 import os
 import re
 import shutil
@@ -123,3 +124,14 @@ class Scene:
             os.close(fd)
         for path in reversed(self.cgroups):
             path.rmdir()
+
+
+@contextlib.contextmanager
+def crowd(threads, settle, first=''):
+    """A scene, that many nanoseconds old, of threads that take some steps and sleep for good."""
+    write('/proc/sys/kernel/threads-max', 100000)
+    with contextlib.closing(Scene()) as scene:
+        scene.add('crowd', f'go threads={threads} {first} sleep=100000s end')
+        scene.start()
+        scene.sleep_until(settle)
+        yield scene
