@@ -54,8 +54,9 @@ if [ -z "$out" ]; then
 	trap 'rm -rf "$out"' EXIT
 fi
 mkdir -p "$out"
-rm -f "$out"/{status,leaks}
+rm -f "$out"/{up,status,leaks}
 : >"$out/output"
+: >"$out/console"
 {
 	printf 'export %s=%q\n' PATH /usr/sbin:/usr/bin:/sbin:/bin HOME /root LC_ALL C.UTF-8 \
 		TOP "$TOP" KERNEL "$name" KERNEL_DIR "$kernel" MODULES "$BUILD/$name"
@@ -64,15 +65,36 @@ rm -f "$out"/{status,leaks}
 	printf ' %q' "$@"
 } >"$out/command"
 
-share=local,security_model=none,multidevs=remap
-timeout --foreground -k 5 "$limit" "${machine[@]}" "${clock[@]}" \
-	-smp "$cpus,cores=$cpus" -m "$memory" -nodefaults -nic none -display none -no-reboot \
-	-serial "file:$out/console" -kernel "$kernel/vmlinuz" -initrd "$kernel/initrd" \
-	-virtfs "$share,path=/,mount_tag=host,readonly=on" -virtfs "$share,path=$out,mount_tag=out" \
-	-append "loglevel=5 panic=-1 panic_on_warn=1 oops=panic softlockup_panic=1 \
-		mitigations=off cryptomgr.notests sysrq_always_enabled \
-		latency_tracker_guest=1 $append" </dev/null &
-qemu=$!
+boot() {
+	local share=local,security_model=none,multidevs=remap
+
+	timeout --foreground -k 5 "$limit" "${machine[@]}" "${clock[@]}" \
+		-smp "$cpus,cores=$cpus" -m "$memory" -nodefaults -nic none -display none -no-reboot \
+		-serial "file:$out/console" -kernel "$kernel/vmlinuz" -initrd "$kernel/initrd" \
+		-virtfs "$share,path=/,mount_tag=host,readonly=on" \
+		-virtfs "$share,path=$out,mount_tag=out" \
+		-append "loglevel=5 panic=-1 panic_on_warn=1 oops=panic softlockup_panic=1 \
+			sysctl.kernel.panic_on_rcu_stall=1 mitigations=off cryptomgr.notests \
+			sysrq_always_enabled latency_tracker_guest=1 $append" </dev/null &
+	qemu=$!
+}
+
+# Very rarely the kernel crashes as it starts under emulation, or a CPU's timer stops. The
+# command runs only after /out/up appears, so until then a second boot hides no fault of its.
+boot
+deadline=$((SECONDS + 120))
+while [ ! -e "$out/up" ] && [ $SECONDS -lt $deadline ] && kill -0 $qemu 2>/dev/null; do
+	sleep 0.2
+done
+if [ ! -e "$out/up" ]; then
+	kill $qemu 2>/dev/null || true
+	wait $qemu || true
+fi
+if [ ! -e "$out/up" ]; then
+	tail -n 20 "$out/console" >&2
+	say "${0##*/}: $name did not come up, and is booted once more"
+	boot
+fi
 tail -n +1 -s 0.2 -f --pid=$qemu "$out/output"
 wait $qemu || ended=$?
 
