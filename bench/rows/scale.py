@@ -62,6 +62,9 @@ def measure():
                                                     ours(*MAIN_TRACKERS)))
     for name in 'offcpu', 'wakeup':
         row(f'{name}: a switch in a storm, rate-limited', cost(SWITCH, ours(name, threshold=0)))
+    few, many = (cost(workload('queue', tasks, 4), ours('wakeup', threshold=0, max_rate=0))
+                 for tasks in (100, 1000))
+    row('wakeup: a report behind 1,000 tasks', many, '100 tasks', few, '10')
 
     few, many = among(2000), among(20000)
     for what in few:

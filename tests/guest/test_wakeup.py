@@ -107,6 +107,17 @@ class Causes(WakeupTest):
         row = self.tracker.records('summary')[0]
         self.assertEqual((row.cause, row.culprit_comm, row.culprit_pid), ('task', 'long', long.pid))
 
+    def test_a_culprit_whose_turns_lie_among_hundreds(self):
+        """No turn of the culprit's is the longest, and each other task has two."""
+        scene = self.start()
+        victim = scene.add('victim', 'fifo=10 go at=400ms')
+        scene.add('crowd', 'fifo=40 go threads=150 at=399ms repeat=2 spin=100us yield end end')
+        scene.add('long', 'fifo=40 go at=399ms spin=8ms')
+        often = scene.add('often', 'fifo=50 go at=402ms repeat=6 spin=3ms sleep=3ms end')
+        scene.play()
+        event = self.one(self.waits(victim), cause='task', culprit_pid=often.pid, unknown_ns=0)
+        self.assertAlmostEqual(event.culprit_ns, 18 * MS, delta=event.irq_ns + 6 * self.jitter)
+
     def test_a_quota_alone(self):
         scene = self.start(threshold='50ms')
         loop = scene.add('loop', 'go until=500ms', scene.cgroup('limited', QUOTA))

@@ -9,13 +9,13 @@
 /* A mark is made a little before the count that it tells of has changed. */
 #define SETTLE_NS	(100 * NSEC_PER_USEC)
 
-/* The time that each task ran. A verdict reads NR_MARKS marks at most. */
+/* The time that each task ran, the idle task too, over NR_MARKS switches at most. */
 struct ledger {
 	unsigned int count;
-	u16 index[2 * NR_MARKS];	/* by pid: 1 + the row, or 0 */
-	u16 slot[NR_MARKS];		/* by row: where in @index */
-	pid_t pid[NR_MARKS];
-	u64 ns[NR_MARKS];
+	u16 index[2 * NR_MARKS];	/* by pid: a row, or 0 */
+	u16 slot[1 + NR_MARKS];		/* by row: where in @index */
+	pid_t pid[1 + NR_MARKS];
+	u64 ns[1 + NR_MARKS];
 };
 
 struct inquiry {
@@ -23,131 +23,160 @@ struct inquiry {
 	struct verdict *verdict;
 	struct ledger *ledger;
 	unsigned long group;		/* the waiter's, if it can be throttled */
-	unsigned int marks_left;
+	unsigned int switches_left;	/* marks that may yet be read for who ran */
+	unsigned int looks_left;	/* and for throttling */
+};
+
+/* A moment in a CPU's history. */
+struct place {
+	u64 time;
+	u64 irq;			/* irq_time() then */
+	u64 n;				/* no later mark is earlier */
 };
 
 static struct ledger __percpu *ledgers;
 
-static void charge(struct inquiry *q, pid_t pid, u64 ns)
+static __always_inline void charge(struct ledger *ledger, pid_t pid, u64 ns)
 {
-	struct ledger *ledger = q->ledger;
-	unsigned int slot = hash_32(pid, ilog2(ARRAY_SIZE(ledger->index))), row;
+	size_t slot = hash_32(pid, ilog2(ARRAY_SIZE(ledger->index))), row;
 
-	/* A task can be woken before it has left the CPU. That time stays unknown. */
-	if (!ns || pid == q->report->who.pid)
-		return;
-	q->verdict->part[pid ? PART_TASKS : PART_IDLE] += ns;
-	if (!pid)
-		return;
-
-	while (ledger->index[slot] && ledger->pid[ledger->index[slot] - 1] != pid)
-		slot = (slot + 1) % ARRAY_SIZE(ledger->index);
-	if (!ledger->index[slot]) {
-		row = ledger->count++;
-		ledger->index[slot] = row + 1;
-		ledger->slot[row] = slot;
-		ledger->pid[row] = pid;
-		ledger->ns[row] = 0;
-	}
-	ledger->ns[ledger->index[slot] - 1] += ns;
-}
-
-/* Empty the ledger. Returns the pid with the most time, or 0. */
-static pid_t settle(struct ledger *ledger, u64 *most)
-{
-	pid_t pid = 0;
-
-	for (*most = 0; ledger->count;) {
-		unsigned int row = --ledger->count;
-
-		ledger->index[ledger->slot[row]] = 0;
-		if (ledger->ns[row] >= *most) {
-			*most = ledger->ns[row];
-			pid = ledger->pid[row];
+	for (; (row = ledger->index[slot]); slot = (slot + 1) % ARRAY_SIZE(ledger->index)) {
+		if (likely(ledger->pid[row] == pid)) {
+			ledger->ns[row] += ns;
+			return;
 		}
 	}
-	return pid;
+	row = ++ledger->count;
+	ledger->index[slot] = row;
+	ledger->slot[row] = slot;
+	ledger->pid[row] = pid;
+	ledger->ns[row] = ns;
 }
 
-/* Going backwards over a mark: the change in how many of the waiter's groups are throttled. */
-static int throttle_step(struct inquiry *q, const struct leg *leg, const struct mark *mark)
+/* Empty the ledger into the verdict. Returns the pid with the most time, or 0. */
+static pid_t settle(struct inquiry *q)
 {
-	if (!q->group || mark->time > leg->to)
-		return 0;
-	return (mark->what == q->group + MARK_UNTHROTTLE) -
-	       (mark->what == q->group + MARK_THROTTLE);
+	pid_t waiter = q->report->who.pid, culprit = 0;
+	struct ledger *ledger = q->ledger;
+	u64 most = 0, tasks = 0;
+
+	for (size_t row = ledger->count; row; row--) {
+		pid_t pid = ledger->pid[row];
+		u64 ns = ledger->ns[row];
+
+		ledger->index[ledger->slot[row]] = 0;
+		if (!pid)
+			q->verdict->part[PART_IDLE] = ns;
+		/* A task can be woken before it has left the CPU. That time stays unknown. */
+		if (!pid || pid == waiter)
+			continue;
+		tasks += ns;
+		if (ns >= most) {
+			most = ns;
+			culprit = pid;
+		}
+	}
+	ledger->count = 0;
+	q->verdict->part[PART_TASKS] = tasks;
+	q->verdict->culprit_ns = most;
+	return culprit;
+}
+
+/*
+ * Split a stretch in which the waiter was not throttled, reading back from its end. Each
+ * switch is placed by a clock that stands still in interrupts, so that theirs is no task's
+ * time. Under overload this reads a thousand marks for each report.
+ */
+static noinline void read_stretch(struct inquiry *q, const struct marks *marks,
+				  const struct place *from, const struct place *to)
+{
+	u64 span = to->time - from->time, in_irq = min(to->irq - from->irq, span);
+	u64 start = from->time - from->irq, at = start + span - in_irq;
+	u64 n = to->n, last = n - min_t(u64, n, q->switches_left);
+	struct ledger *ledger = q->ledger;
+	struct mark mark;
+
+	for (; at > start && n > last && history_mark(marks, n, &mark); n--) {
+		u64 since = max(mark.time - mark.irq, start);
+
+		if (likely(mark.what % MARK_TYPES == MARK_SWITCH && since < at)) {
+			charge(ledger, mark.what / MARK_TYPES, at - since);
+			at = since;
+		}
+	}
+	q->switches_left -= to->n - n;
+	q->verdict->part[PART_IRQ] += in_irq;
+}
+
+/*
+ * Move @at back over the last change in how many of the waiter's groups are throttled, and
+ * return what that does to the count. If there is none, move it as far as is known and return 0.
+ */
+static int last_change(struct inquiry *q, const struct leg *leg, struct place *at)
+{
+	const struct marks *marks = history_of(leg->cpu);
+	struct mark mark, oldest = { at->time, at->irq };
+	u64 n = at->n, last = n - min_t(u64, n, q->looks_left);
+	int step = 0;
+
+	for (; q->group && !step && n > last && history_mark(marks, n, &mark); n--) {
+		oldest = mark;
+		if (mark.time <= leg->from)
+			break;
+		if (unlikely(mark.what % MARK_TYPES != MARK_SWITCH) && mark.time <= leg->to)
+			step = (mark.what == q->group + MARK_UNTHROTTLE) -
+			       (mark.what == q->group + MARK_THROTTLE);
+	}
+	q->looks_left -= at->n - n;
+	if (!q->group || oldest.time <= leg->from)
+		*at = (struct place){ leg->from, leg->irq_from };
+	else
+		*at = (struct place){ min(oldest.time, at->time),
+				      clamp(oldest.irq, leg->irq_from, at->irq), n };
+	return step;
 }
 
 /*
  * Throttling holds the waiter only before the time that this returns. Returns false
  * if that cannot be told.
  */
-static bool throttling_ends(struct inquiry *q, const struct leg *leg, u64 *end)
+static bool throttling_ends(struct inquiry *q, const struct leg *leg, struct place at, u64 *end)
 {
-	int depth = leg->throttled;
-	struct mark mark;
-
 	*end = q->group && (leg->held || !LT_THROTTLES_TASKS) ? leg->to : 0;
 	if (!LT_THROTTLES_TASKS || !*end)
 		return true;
 	/* A task that is held is let go at the first unthrottle, and not held again. */
-	for (u64 n = history_length(leg->cpu); n; n--) {
-		if (!history_mark(leg->cpu, n, &mark))
-			return false;
-		if (mark.time <= leg->from)
-			break;
-		if (!depth && throttle_step(q, leg, &mark) > 0)
-			*end = mark.time;
-		depth += throttle_step(q, leg, &mark);
+	for (int step, depth = leg->throttled; (step = last_change(q, leg, &at)); depth += step) {
+		if (!depth && step > 0)
+			*end = at.time;
 	}
-	return true;
+	return at.time == leg->from;
 }
 
 /* Returns false if the marks contradict the count of throttled groups. */
 static bool read_leg(struct inquiry *q, const struct leg *leg)
 {
-	u64 at = leg->to, irq = max(leg->irq_to, leg->irq_from), ran = 0, throttling_end;
+	const struct marks *marks = history_of(leg->cpu);
+	struct place at = { leg->to, max(leg->irq_to, leg->irq_from), history_length(marks) };
 	int depth = q->group ? max_t(int, leg->throttled, 0) : 0;
-	u64 n = history_length(leg->cpu), *part = q->verdict->part;
-	struct mark mark;
+	u64 throttling_end;
 
-	if (!throttling_ends(q, leg, &throttling_end))
+	if (!throttling_ends(q, leg, at, &throttling_end))
 		return true;
-	for (; (at > leg->from || ran) && q->marks_left; q->marks_left--, n--) {
-		int step;
+	for (;;) {
+		struct place to = at;
+		int step = last_change(q, leg, &at);
 
-		if (!history_mark(leg->cpu, n, &mark))
-			break;
-		if (mark.time < at && at > leg->from) {
-			u64 since = max(mark.time, leg->from), span = at - since;
-			u64 irq_since = since == leg->from ? leg->irq_from :
-					clamp(mark.irq, leg->irq_from, irq);
-			u64 in_irq = min(irq - irq_since, span);
-
-			if (depth && at <= throttling_end) {
-				part[PART_THROTTLED] += span;
-			} else {
-				part[PART_IRQ] += in_irq;
-				ran += span - in_irq;
-			}
-			at = since;
-			irq = irq_since;
-		}
-
-		/* Only the switch that began a stretch says whose it was. */
-		if (mark.what % MARK_TYPES == MARK_SWITCH) {
-			charge(q, mark.what / MARK_TYPES, ran);
-			ran = 0;
-		}
-		step = throttle_step(q, leg, &mark);
+		if (depth && to.time <= throttling_end)
+			q->verdict->part[PART_THROTTLED] += to.time - at.time;
+		else
+			read_stretch(q, marks, &at, &to);
+		if (!step)
+			return true;
 		depth += step;
-		if (depth < 0 ||
-		    (step && q->report->open && q->report->now - mark.time < SETTLE_NS))
+		if (depth < 0 || (q->report->open && q->report->now - at.time < SETTLE_NS))
 			return false;
-		if (!n)
-			break;
 	}
-	return true;
 }
 
 static bool read_legs(struct inquiry *q, struct wait *wait)
@@ -183,14 +212,15 @@ static bool read_legs(struct inquiry *q, struct wait *wait)
 /* Split a wait into parts that add up to it. What the history does not cover is unknown. */
 void cause_find(struct latency_tracker_report *r, struct verdict *verdict)
 {
-	struct inquiry q = { r, verdict, this_cpu_ptr(ledgers), .marks_left = NR_MARKS };
+	struct inquiry q = { r, verdict, this_cpu_ptr(ledgers),
+			     .switches_left = NR_MARKS, .looks_left = 2 * NR_MARKS };
 	u64 *part = verdict->part;
 	pid_t culprit;
 	bool sound;
 
 	*verdict = (struct verdict){};
 	sound = read_legs(&q, r->data);
-	culprit = settle(q.ledger, &verdict->culprit_ns);
+	culprit = settle(&q);
 	if (!sound)
 		*verdict = (struct verdict){};
 	else if (culprit)
@@ -212,10 +242,15 @@ void cause_find(struct latency_tracker_report *r, struct verdict *verdict)
  */
 static bool mostly_idle(unsigned int cpu, u64 start, u64 now, unsigned int *spare)
 {
-	u64 n = history_length(cpu), at = now, idle = 0, busy = 0, half = (now - start) / 2;
+	const struct marks *marks = history_of(cpu);
+	u64 n = history_length(marks), at = now, idle = 0, busy = 0, half = (now - start) / 2;
 	struct mark mark;
 
-	for (unsigned int read = 1; history_mark(cpu, n, &mark); read++, n--) {
+	/* A history that covers too little of the wait need not be read. */
+	if (n >= NR_MARKS && history_mark(marks, n - (NR_MARKS - 2), &mark) &&
+	    mark.time >= now - half)
+		return false;
+	for (unsigned int read = 1; history_mark(marks, n, &mark); read++, n--) {
 		if (mark.what % MARK_TYPES == MARK_SWITCH) {
 			u64 since = clamp(mark.time, start, at);
 
@@ -225,7 +260,7 @@ static bool mostly_idle(unsigned int cpu, u64 start, u64 now, unsigned int *spar
 				busy += at - since;
 			at = since;
 		}
-		if (!n || idle > half || busy >= half)
+		if (idle > half || busy >= half)
 			break;
 		if (read < IDLE_MARKS)
 			continue;

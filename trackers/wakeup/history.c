@@ -8,7 +8,6 @@
 #include "history.h"
 
 #define NR_EPITAPHS	1024
-#define UNKNOWN_PID	PID_MAX_LIMIT
 
 /* Legs that this CPU has ended, by moving a waiting task. */
 struct legs {
@@ -29,9 +28,6 @@ static struct epitaph {
 DEFINE_PER_CPU_ALIGNED(struct irq_clock, wakeup_irq_clock);
 struct marks __percpu *wakeup_marks __read_mostly;
 static struct legs __percpu *legs __read_mostly;
-
-/* Who was running before a CPU's first switch. */
-static DEFINE_PER_CPU(pid_t, first_pid);
 
 static u64 quota_known_since;
 static unsigned long quota_missed;
@@ -97,29 +93,6 @@ static void mark_cpu(unsigned int cpu, unsigned long what)
 {
 	add_mark(per_cpu_ptr(wakeup_marks, cpu), latency_tracker_now(),
 		 READ_ONCE(per_cpu(wakeup_irq_clock, cpu).value), what);
-}
-
-u64 history_length(unsigned int cpu)
-{
-	/* Pairs with add_mark(). */
-	return smp_load_acquire(&per_cpu_ptr(wakeup_marks, cpu)->count);
-}
-
-/* Read a CPU's nth mark, counting from 1; the 0th is how it began. False if overwritten. */
-bool history_mark(unsigned int cpu, u64 n, struct mark *mark)
-{
-	const struct mark *from = &per_cpu_ptr(wakeup_marks, cpu)->mark[(n - 1) % NR_MARKS];
-	unsigned long pid = READ_ONCE(per_cpu(first_pid, cpu));
-
-	if (!n) {
-		*mark = (struct mark){ .what = pid * MARK_TYPES + MARK_SWITCH };
-		return pid != UNKNOWN_PID;
-	}
-	*mark = (struct mark){ READ_ONCE(from->time), READ_ONCE(from->irq), READ_ONCE(from->what) };
-	mark->irq = irq_time(mark->irq, mark->time);
-	/* Pairs with the smp_wmb() in add_mark(). */
-	smp_rmb();
-	return history_length(cpu) - n < NR_MARKS - 1;
 }
 
 /* No tracepoint tells of cpu.max, and the kernel's totals do not say when it bit. */
@@ -243,12 +216,13 @@ struct task_struct *history_identify(pid_t pid, u64 since, struct latency_tracke
 void history_reset_cpu(unsigned int cpu)
 {
 	struct irq_clock *clock = per_cpu_ptr(&wakeup_irq_clock, cpu);
+	struct marks *marks = per_cpu_ptr(wakeup_marks, cpu);
 
 	WRITE_ONCE(clock->value, 2 * irq_time(clock->value, latency_tracker_now()));
 	clock->outermost = IRQ_NONE_OPEN;
 	if (cpu_online(cpu)) {
-		WRITE_ONCE(per_cpu(first_pid, cpu), UNKNOWN_PID);
-		WRITE_ONCE(per_cpu_ptr(wakeup_marks, cpu)->count, 0);
+		WRITE_ONCE(marks->count, 0);
+		add_mark(marks, 0, 0, MARK_START);
 	} else {
 		mark_cpu(cpu, MARK_SWITCH);
 	}
@@ -257,13 +231,14 @@ void history_reset_cpu(unsigned int cpu)
 /* A CPU that is idle, or has a hog, may not switch for a long time yet. */
 static void note_first_task(unsigned int cpu)
 {
+	struct mark *first = per_cpu_ptr(wakeup_marks, cpu)->mark;
 	struct task_struct *task;
 
 	guard(preempt)();
 	task = lt_member_pointer(latency_tracker_cpu_rq(cpu), LT_RQ_CURR);
 	/* If the CPU has switched already this is never read, as no wait has begun yet. */
 	if (task)
-		WRITE_ONCE(per_cpu(first_pid, cpu), task->pid);
+		cmpxchg(&first->what, MARK_START, mark_of_task(task));
 }
 
 int history_start(void)

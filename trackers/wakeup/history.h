@@ -18,7 +18,8 @@ enum mark_type {
 	MARK_SWITCH,		/* to the pid in the upper bits */
 	MARK_THROTTLE,		/* of the group in the upper bits */
 	MARK_UNTHROTTLE,
-	MARK_TYPES = 4,
+	MARK_START,		/* of the history, with an unknown task running */
+	MARK_TYPES,
 };
 
 /* A change on a CPU, written under its runqueue lock. */
@@ -97,12 +98,41 @@ static __always_inline void add_mark(struct marks *marks, u64 now, u64 clock, un
 	smp_store_release(&marks->count, n + 1);
 }
 
+static __always_inline const struct marks *history_of(unsigned int cpu)
+{
+	return per_cpu_ptr(wakeup_marks, cpu);
+}
+
+static __always_inline u64 history_length(const struct marks *marks)
+{
+	/* Pairs with add_mark(). */
+	return smp_load_acquire(&marks->count);
+}
+
+/* Read the nth mark, counting from 1. False if there is none, or it has been overwritten. */
+static __always_inline bool history_mark(const struct marks *marks, u64 n, struct mark *mark)
+{
+	const struct mark *from = &marks->mark[(n - 1) % NR_MARKS];
+
+	mark->time = READ_ONCE(from->time);
+	mark->irq = irq_time(READ_ONCE(from->irq), mark->time);
+	mark->what = READ_ONCE(from->what);
+	/* Pairs with the smp_wmb() in add_mark(). */
+	smp_rmb();
+	return n && READ_ONCE(marks->count) - n < NR_MARKS - 1;
+}
+
 void history_switch_softirq(struct task_struct *next);
+
+static __always_inline unsigned long mark_of_task(struct task_struct *task)
+{
+	return (unsigned long)task->pid * MARK_TYPES + MARK_SWITCH;
+}
 
 static __always_inline void history_switch(struct task_struct *next, u64 now)
 {
 	add_mark(this_cpu_ptr(wakeup_marks), now, __this_cpu_read(wakeup_irq_clock.value),
-		 (unsigned long)next->pid * MARK_TYPES + MARK_SWITCH);
+		 mark_of_task(next));
 	/* Only there can a switch fall inside a softirq. */
 	if (IS_ENABLED(CONFIG_PREEMPT_RT))
 		history_switch_softirq(next);
@@ -121,8 +151,6 @@ static __always_inline void leg_begin(struct leg *leg, struct task_struct *task,
 void leg_end(struct leg *leg, struct task_struct *task, u64 now);
 u64 leg_save(const struct leg *leg);
 bool leg_load(u64 ticket, struct leg *leg);
-u64 history_length(unsigned int cpu);
-bool history_mark(unsigned int cpu, u64 n, struct mark *mark);
 u64 history_quota_known_since(u64 now);
 void history_exit(struct task_struct *task, u64 now);
 struct task_struct *history_identify(pid_t pid, u64 since, struct latency_tracker_who *who);
