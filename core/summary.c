@@ -13,6 +13,7 @@
 #define NR_SLOTS	4096
 #define MAX_GROUPS	(NR_SLOTS / 2)
 #define LABEL_BYTES	SZ_256K
+#define ROW_BYTES	128	/* of a usual line, without its label */
 
 struct group {
 	const char *label;	/* NULL while the slot is free */
@@ -231,7 +232,28 @@ static int summary_show(struct seq_file *m, void *unused)
 	kvfree(rows);
 	return 0;
 }
-DEFINE_SHOW_ATTRIBUTE(summary);
+
+/* A buffer that turns out too small is doubled, and then all is sorted and printed again. */
+static int summary_open(struct inode *inode, struct file *file)
+{
+	struct latency_tracker *t = inode->i_private;
+	struct lt_summary *summary;
+	size_t size;
+
+	rcu_read_lock();
+	summary = rcu_dereference(t->core->summary);
+	size = PAGE_SIZE + READ_ONCE(summary->nr_groups) * ROW_BYTES + READ_ONCE(summary->used);
+	rcu_read_unlock();
+	return single_open_size(file, summary_show, t, size);
+}
+
+static const struct file_operations summary_fops = {
+	.owner = THIS_MODULE,
+	.open = summary_open,
+	.read = seq_read,
+	.llseek = seq_lseek,
+	.release = single_release,
+};
 
 void lt_summary_publish(struct latency_tracker *t)
 {
