@@ -6,9 +6,10 @@
 
 #define MAX_GROUPS  32768
 #define MAX_PLACES  10
-#define MAX_UNENDED 4096
+#define MAX_UNENDED 32768
 
 static struct table unended = TABLE_OF(struct event *);
+static u64 not_followed;
 
 void tally_init(struct tally *tally)
 {
@@ -191,8 +192,10 @@ void unended_track(const struct event *event)
 	buf_unsigned(key, event_number(event, K_SECTOR));
 	open = timeout && nr_open < MAX_UNENDED ? table_get(&unended, buf_str(key)) :
 						  table_find(&unended, buf_str(key));
-	if (!open)
+	if (!open) {
+		not_followed += timeout;
 		return;
+	}
 	nr_open += timeout - !!*open;
 	free(*open);
 	*open = timeout ? event_copy(event) : NULL;
@@ -208,4 +211,7 @@ void unended_flush(void (*take)(const struct event *event))
 		free(open);
 	}
 	table_clear(&unended);
+	if (not_followed)
+		notice("%llu waits timed out while %d others were open, and count only if they ended",
+		       not_followed, MAX_UNENDED);
 }

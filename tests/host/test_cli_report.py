@@ -56,6 +56,14 @@ class Text(ReportTest):
         self.assertIn('stuck[12]  1.00 s so far', text)
         self.assertNotIn('stuck[11]', text)
 
+    def test_a_hang_of_many_threads_loses_none_in_silence(self):
+        for threads, left_out in (20000, ''), (33000, '232 waits timed out while'):
+            done = command('report', self.dat(
+                wait('offcpu_timeout', 1, 1000, 'stuck', pid, state='io', stack=['nfs_wait'])
+                for pid in range(1, threads + 1)))
+            self.assertIn(f'({min(threads, 32768)} not seen to end)', done.stdout)
+            self.assertRegex(done.stderr, left_out or '^$')
+
     def test_a_tracker_that_is_not_known(self):
         text = self.report([wait('gpu_latency', 1, 8, 'game', 5, fence_ns=6 * MS, ring='gfx',
                                  stack=['schedule', 'fence_wait'], signal_stack=['irq'])])
