@@ -78,9 +78,12 @@ void json_line(struct buf *to, const struct event *event)
 	buf_puts(to, "}\n");
 }
 
+/* Of anything but a string the library would make one, at great cost. */
 static struct str string_of(struct json_object *object)
 {
-	return bytes(json_object_get_string(object) ?: "", json_object_get_string_len(object));
+	int len = json_object_get_string_len(object);
+
+	return bytes(len ? json_object_get_string(object) : "", len);
 }
 
 static enum type parse_value(struct json_object *object, struct value *value, struct buf *scratch)
