@@ -3,6 +3,7 @@
 import errno
 import os
 import sys
+import time
 import traceback
 import unittest
 from collections import namedtuple
@@ -69,6 +70,10 @@ class GuestTest(unittest.TestCase):
         return trace
 
     def scene(self):
+        # Some time after a load the kernel frees the module's init code. A worker then spins
+        # until every CPU has answered its IPI, which an actor may keep one from doing.
+        if self.machine == SMP:
+            time.sleep(0.09)
         scene = Scene()
         self.addCleanup(scene.close)
         return scene

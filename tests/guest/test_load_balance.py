@@ -194,10 +194,14 @@ class Hooks(BalanceTest):
     def test_each_phase_is_measured_or_named_as_unhooked(self):
         with KernelLog() as log:
             tracker = self.load('load_balance', phases='all')
-        scene = self.crowd()
-        # Only a task of a higher class leaves its CPU through balance_fair.
-        scene.add('rt', 'cpu=2 fifo=1 go repeat=5 sleep=1ms end')
-        scene.play()
+        # An idle CPU is kicked only if a tick finds the crowd before it has spread.
+        for _ in range(10):
+            scene = self.crowd()
+            # Only a task of a higher class leaves its CPU through balance_fair.
+            scene.add('rt', 'cpu=2 fifo=1 go repeat=5 sleep=1ms end')
+            scene.play()
+            if 'nohz' in {row[3] for row in tracker.histogram()}:
+                break
         stats, lines = tracker.stats(), [line for line in log.lines if 'cannot hook' in line]
         unhooked = {phase for phase in ALL if stats[f'unhooked_{phase}']}
         self.assertEqual({row[3] for row in tracker.histogram()}, set(ALL) - unhooked)
