@@ -8,6 +8,12 @@
 #include "core/core.h"
 #include "wrapper/cgroup.h"
 
+/* Most tasks match nothing, and so cost the same however long a list is. */
+static __always_inline bool may_have(const struct latency_tracker_list *list, u32 hash)
+{
+	return test_bit(hash % LT_LIST_HASHES, list->hashes);
+}
+
 static const char *parse_pid(const struct latency_tracker_knob *knob,
 			     struct latency_tracker_item *item)
 {
@@ -20,6 +26,7 @@ static const char *parse_pid(const struct latency_tracker_knob *knob,
 		if (!item->first)
 			return "from inside a pid namespace only the ids of tasks that exist";
 	}
+	item->hash = item->first;
 	snprintf(item->text, sizeof(item->text), "%llu", item->first);
 	return NULL;
 }
@@ -29,8 +36,11 @@ const struct latency_tracker_knob_type latency_tracker_type_pids = {
 };
 EXPORT_SYMBOL_GPL(latency_tracker_type_pids);
 
-static bool pid_passes(const struct latency_tracker_list *list, struct task_struct *task)
+static __always_inline bool pid_passes(const struct latency_tracker_list *list,
+				       struct task_struct *task)
 {
+	if (!may_have(list, task->pid) && !may_have(list, task->tgid))
+		return false;
 	for (unsigned int i = 0; i < list->count; i++) {
 		if (list->item[i].first == task->pid || list->item[i].first == task->tgid)
 			return true;
@@ -38,7 +48,7 @@ static bool pid_passes(const struct latency_tracker_list *list, struct task_stru
 	return false;
 }
 
-/* The pattern itself follows the text as it was typed, at the offset in ->first. */
+/* The pattern follows the text as it was typed, at offset ->first. Its first byte is the hash. */
 static const char *parse_comm(const struct latency_tracker_knob *knob,
 			      struct latency_tracker_item *item)
 {
@@ -53,6 +63,7 @@ static const char *parse_comm(const struct latency_tracker_knob *knob,
 	if (!strpbrk(pattern, "*?[") && strlen(pattern) >= TASK_COMM_LEN)
 		pattern[TASK_COMM_LEN - 1] = '\0';
 	item->last = !!strpbrk(pattern, "*?[");
+	item->hash = strchr("*?[\\", *pattern) ? LT_ANY_HASH : (u8)*pattern;
 	return NULL;
 }
 
@@ -61,12 +72,14 @@ const struct latency_tracker_knob_type latency_tracker_type_comms = {
 };
 EXPORT_SYMBOL_GPL(latency_tracker_type_comms);
 
-static bool comm_passes(const struct latency_tracker_list *list, struct task_struct *task)
+static noinline bool comm_matches(const struct latency_tracker_list *list, struct task_struct *task)
 {
 	for (unsigned int i = 0; i < list->count; i++) {
 		const struct latency_tracker_item *item = &list->item[i];
 		const char *pattern = item->text + item->first;
 
+		if (item->hash != (u8)task->comm[0] && item->hash != LT_ANY_HASH)
+			continue;
 		/* The last byte of comm is always NUL, even while it is being changed. */
 		if (item->last ? glob_match(pattern, task->comm) : !strcmp(pattern, task->comm))
 			return true;
@@ -85,6 +98,7 @@ static const char *parse_cgroup(const struct latency_tracker_knob *knob,
 		return "paths of cgroups that exist below the cgroup2 root, such as /system.slice";
 	item->first = cgroup_id(cgroup);
 	item->last = cgroup->level;
+	item->hash = lt_cgroup_name_hash(cgroup);
 	len = cgroup_path(cgroup, item->text, sizeof(item->text));
 	cgroup_put(cgroup);
 	return len < 0 || len >= sizeof(item->text) ? "shorter paths" : NULL;
@@ -95,7 +109,7 @@ const struct latency_tracker_knob_type latency_tracker_type_cgroups = {
 };
 EXPORT_SYMBOL_GPL(latency_tracker_type_cgroups);
 
-static bool cgroup_has_path(struct cgroup *cgroup, const char *path)
+static noinline bool cgroup_has_path(struct cgroup *cgroup, const char *path)
 {
 	for (int level = 1; level <= cgroup->level; level++) {
 		const char *name = lt_cgroup_name(cgroup_ancestor(cgroup, level));
@@ -110,17 +124,18 @@ static bool cgroup_has_path(struct cgroup *cgroup, const char *path)
 	return true;
 }
 
-/* A service that restarts gets a new cgroup, with a greater id, at the same path. */
-static bool cgroup_passes(const struct latency_tracker_list *list, struct task_struct *task)
+/* A service that restarts gets a new cgroup, with another id, at the same path. */
+static __always_inline bool cgroup_passes(const struct latency_tracker_list *list,
+					  struct task_struct *task)
 {
 	struct cgroup *own = lt_task_cgroup(task);
 
 	for (unsigned int i = 0; i < list->count; i++) {
 		const struct latency_tracker_item *item = &list->item[i];
 		struct cgroup *above = cgroup_ancestor(own, item->last);
-		u64 id = above ? cgroup_id(above) : 0;
 
-		if (id == item->first || (id > item->first && cgroup_has_path(above, item->text)))
+		if (above && lt_cgroup_name_hash(above) == item->hash &&
+		    (cgroup_id(above) == item->first || cgroup_has_path(above, item->text)))
 			return true;
 	}
 	return false;
@@ -135,7 +150,7 @@ static __always_inline bool task_passes(struct latency_tracker *t, struct task_s
 	if (list && !(task && pid_passes(list, task)))
 		return false;
 	list = rcu_dereference_sched(t->comm);
-	if (list && !(task && comm_passes(list, task)))
+	if (list && !(task && may_have(list, (u8)task->comm[0]) && comm_matches(list, task)))
 		return false;
 	list = rcu_dereference_sched(t->cgroup);
 	return !list || (task && cgroup_passes(list, task));

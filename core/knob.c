@@ -71,6 +71,10 @@ static int parse_list(const struct latency_tracker_knob *knob, char *text,
 		accepts = knob->type->parse_item(knob, item);
 		if (accepts)
 			return lt_knob_accepts(knob, word, accepts);
+		if (item->hash == LT_ANY_HASH)
+			bitmap_fill(list->hashes, LT_LIST_HASHES);
+		else
+			__set_bit(item->hash % LT_LIST_HASHES, list->hashes);
 	}
 	return 0;
 }

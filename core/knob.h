@@ -3,6 +3,7 @@
 #ifndef _LATENCY_TRACKER_KNOB_H
 #define _LATENCY_TRACKER_KNOB_H
 
+#include <linux/bitmap.h>
 #include <linux/moduleparam.h>
 #include <linux/rcupdate.h>
 #include <linux/slab.h>
@@ -12,21 +13,28 @@
 
 #define LT_MAX_ITEMS	128
 #define LT_MAX_ENTRIES	BIT(22)
+#define LT_LIST_HASHES	2048
+#define LT_ANY_HASH	U32_MAX
 
 struct latency_tracker;
 struct latency_tracker_knob;
 struct seq_buf;
 
-/* One element of a list: its text and the range of numbers that it stands for. */
+/*
+ * One element of a list: its text and the range of numbers that it stands for. A type may
+ * also give it the hash that all it matches must have, to spare probes a closer look.
+ */
 struct latency_tracker_item {
 	u64 first;
 	u64 last;
+	u32 hash;
 	char text[496];
 };
 
 /* The value of a list knob. An empty list is a NULL pointer. */
 struct latency_tracker_list {
 	unsigned int count;
+	DECLARE_BITMAP(hashes, LT_LIST_HASHES);
 	struct latency_tracker_item item[];
 };
 

@@ -17,4 +17,10 @@ static inline const char *lt_cgroup_name(struct cgroup *cgroup)
 	return (__force const char *)READ_ONCE(cgroup->kn->name);
 }
 
+/* The same for all cgroups of one name. */
+static inline u32 lt_cgroup_name_hash(struct cgroup *cgroup)
+{
+	return READ_ONCE(cgroup->kn->hash);
+}
+
 #endif /* _LATENCY_TRACKER_WRAPPER_CGROUP_H */

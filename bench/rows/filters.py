@@ -9,6 +9,8 @@ from scene import Scene
 from system import CGROUPS, write
 
 EXTRA = True
+PODS = 'kubepods.slice', 'kubepods.slice/kubepods-burstable.slice'
+OTHER, OWN = (f'{PODS[-1]}/kubepods-burstable-pod{uid}.slice' for uid in ('3f2a9c1e', '7be04d55'))
 
 
 @contextlib.contextmanager
@@ -35,7 +37,7 @@ def pair(name, matching, other):
 
 def measure():
     with contextlib.closing(Scene()) as scene:
-        own, _ = scene.cgroup('bench'), scene.cgroup('other')
+        *_, own = map(scene.cgroup, (*PODS, OTHER, OWN))
         write(own / 'cgroup.procs', os.getpid())
         pair('no filter', ours('offcpu'), None)
         pair('two pids', own_pids(), ours('offcpu', pid='1,2'))
@@ -45,8 +47,8 @@ def measure():
         for name, knob, matching, other in (
                 ('a name', 'comm', 'ring', 'other'), ('a glob', 'comm', 'ri*', 'oth*'),
                 ('ten names', 'comm', nine + 'ring', nine + 'other'),
-                ('a cgroup', 'cgroup', '/bench', '/other'), ('a state', 'states', 'sleeping', 'io'),
-                ('a CPU', 'cpus', '0', None)):
+                ('a cgroup', 'cgroup', f'/{OWN}', f'/{OTHER}'),
+                ('a state', 'states', 'sleeping', 'io'), ('a CPU', 'cpus', '0', None)):
             pair(name, ours('offcpu', **{knob: matching}),
                  other and ours('offcpu', **{knob: other}))
         write(CGROUPS / 'cgroup.procs', os.getpid())

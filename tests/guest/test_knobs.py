@@ -116,6 +116,18 @@ class Filters(FilterTest):
             scene.add(name, 'go futex=200ms')
         self.assertEqual(self.sleepers(tracker, scene), ['a-name-of-more-', r'a\x20b', 'web-1'])
 
+    def test_a_glob_that_starts_with_a_wildcard(self):
+        tracker, scene = self.load('offcpu', comm='db,*-worker'), self.scene()
+        for name in 'io-worker', 'db', 'db2':
+            scene.add(name, 'go futex=200ms')
+        self.assertEqual(self.sleepers(tracker, scene), ['db', 'io-worker'])
+
+    def test_a_pid_that_shares_its_low_bits_does_not_match(self):
+        tracker, scene = self.load('offcpu'), self.scene()
+        wanted, other = (scene.add(name, 'go futex=200ms') for name in ('wanted', 'other'))
+        tracker['pid'] = f'{other.pid + (1 << 20)},{wanted.pid}'
+        self.assertEqual(self.sleepers(tracker, scene), ['wanted'])
+
     def test_the_waiters_cgroup_decides(self):
         tracker, scene, trace = self.load('offcpu'), self.scene(), self.trace()
         scene.cgroup('a')
@@ -131,12 +143,15 @@ class Filters(FilterTest):
 
     def test_a_cgroup_that_is_made_again_still_matches(self):
         scene = self.scene()
-        service = scene.cgroup('service')
-        tracker = self.load('offcpu', cgroup='/service')
+        scene.cgroup('a')
+        service = scene.cgroup('a/service')
+        tracker = self.load('offcpu', cgroup='/a/service')
         service.rmdir()
         service.mkdir()
         scene.add('restarted', 'go futex=200ms', service)
-        scene.add('other', 'go futex=200ms', scene.cgroup('service2'))
+        scene.add('other', 'go futex=200ms', scene.cgroup('a/service2'))
+        scene.cgroup('b')
+        scene.add('namesake', 'go futex=200ms', scene.cgroup('b/service'))
         self.assertEqual(self.sleepers(tracker, scene), ['restarted'])
 
     def test_pid_namespace(self):
