@@ -2,7 +2,8 @@
 /*
  * Print the nanoseconds for one operation: churn fork|idle ROUNDS
  *
- * fork: a process is made, exits and is waited for.
+ * fork: a process is made, exits and is waited for. It shares our memory, because the cost of
+ *       copying that varies by more than a tracker adds.
  * idle: a sleep of 100 us, less that time: the CPU goes idle and a timer wakes the task.
  */
 #include <err.h>
@@ -19,7 +20,7 @@
 
 static void fork_and_wait(void)
 {
-	pid_t child = fork();
+	pid_t child = vfork();
 
 	if (!child)
 		_exit(0);

@@ -212,6 +212,6 @@ void unended_flush(void (*take)(const struct event *event))
 	}
 	table_clear(&unended);
 	if (not_followed)
-		notice("%llu waits timed out while %d others were open, and count only if they ended",
+		notice("%llu waits timed out while %d were open, and count only if they ended",
 		       not_followed, MAX_UNENDED);
 }

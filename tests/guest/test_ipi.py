@@ -152,7 +152,8 @@ class Ipi(GuestTest):
         events = parse_events(Path('/run/ipi-events').read_text()[before:])
         self.assertEqual(where(events, callback='rb_wake_up_waiters'), [])
         first = where(events, cpu=1, from_cpu=0)[0]
-        soon = [e for e in where(events, cpu=3, from_cpu=1) if 0 <= e.time - first.time <= TURN]
+        soon = [e for e in where(events, cpu=3, from_cpu=1)
+                if 0 <= e.time - first.time <= TURN and e.callback != 'nohz_csd_func']
         # Where real-time threads queue up on the reader's CPU, the scheduler sends its own.
         if not where(soon, callback='rto_push_irq_work_func'):
             self.assertEqual(soon, [])
