@@ -189,6 +189,18 @@ class Causes(WakeupTest):
         self.assertGreater(event.unknown_ns, 38 * MS)
         self.assertIn(event.culprit_comm, ('ping', 'pong'))
 
+    def test_interrupts_are_known_beyond_the_history(self):
+        self.load('stall')
+        scene = self.start()
+        victim = scene.add('victim', 'go until=5ms', scene.cgroup('roomy', '90000 100000'))
+        scene.add('host', f"fifo=50 go at=1ms spin=2ms {scene.stall('slow_tasklet', 40 * MS)}")
+        for name in 'ping', 'pong':
+            scene.add(name, 'fifo=40 go at=2ms repeat=600 yield end')
+        scene.play()
+        event = max(self.waits(victim), key=lambda event: event.delay_ns)
+        self.assertGreaterEqual(event.irq_ns, 40 * MS)
+        self.assertGreater(event.unknown_ns, MS // 2)
+
     def test_a_task_that_is_starved_times_out_once(self):
         scene = self.start(timeout='40ms')
         victim = scene.add('victim', 'fifo=10 go at=2ms')

@@ -30,8 +30,8 @@ struct inquiry {
 /* A moment in a CPU's history. */
 struct place {
 	u64 time;
-	u64 irq;			/* irq_time() then */
-	u64 n;				/* no later mark is earlier */
+	s64 irq;			/* irq_time() then */
+	u64 n;				/* the mark to read back from */
 };
 
 static struct ledger __percpu *ledgers;
@@ -90,7 +90,7 @@ static pid_t settle(struct inquiry *q)
 static noinline void read_stretch(struct inquiry *q, const struct marks *marks,
 				  const struct place *from, const struct place *to)
 {
-	u64 span = to->time - from->time, in_irq = min(to->irq - from->irq, span);
+	u64 span = to->time - from->time, in_irq = min_t(u64, to->irq - from->irq, span);
 	u64 start = from->time - from->irq, at = start + span - in_irq;
 	u64 n = to->n, last = n - min_t(u64, n, q->switches_left);
 	struct ledger *ledger = q->ledger;
@@ -115,11 +115,12 @@ static noinline void read_stretch(struct inquiry *q, const struct marks *marks,
 static int last_change(struct inquiry *q, const struct leg *leg, struct place *at)
 {
 	const struct marks *marks = history_of(leg->cpu);
+	bool any = q->group && READ_ONCE(marks->quota_changed) > leg->from;
 	struct mark mark, oldest = { at->time, at->irq };
 	u64 n = at->n, last = n - min_t(u64, n, q->looks_left);
 	int step = 0;
 
-	for (; q->group && !step && n > last && history_mark(marks, n, &mark); n--) {
+	for (; any && !step && n > last && history_mark(marks, n, &mark); n--) {
 		oldest = mark;
 		if (mark.time <= leg->from)
 			break;
@@ -128,7 +129,7 @@ static int last_change(struct inquiry *q, const struct leg *leg, struct place *a
 			       (mark.what == q->group + MARK_THROTTLE);
 	}
 	q->looks_left -= at->n - n;
-	if (!q->group || oldest.time <= leg->from)
+	if (!any || oldest.time <= leg->from)
 		*at = (struct place){ leg->from, leg->irq_from };
 	else
 		*at = (struct place){ min(oldest.time, at->time),

@@ -91,8 +91,12 @@ void history_switch_softirq(struct task_struct *next)
 
 static void mark_cpu(unsigned int cpu, unsigned long what)
 {
-	add_mark(per_cpu_ptr(wakeup_marks, cpu), latency_tracker_now(),
-		 READ_ONCE(per_cpu(wakeup_irq_clock, cpu).value), what);
+	struct marks *marks = per_cpu_ptr(wakeup_marks, cpu);
+	u64 now = latency_tracker_now();
+
+	if (what % MARK_TYPES != MARK_SWITCH)
+		WRITE_ONCE(marks->quota_changed, now);
+	add_mark(marks, now, READ_ONCE(per_cpu(wakeup_irq_clock, cpu).value), what);
 }
 
 /* No tracepoint tells of cpu.max, and the kernel's totals do not say when it bit. */

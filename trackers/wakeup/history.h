@@ -25,19 +25,20 @@ enum mark_type {
 /* A change on a CPU, written under its runqueue lock. */
 struct mark {
 	u64 time;
-	u64 irq;		/* the clock; history_mark() turns it into irq_time() */
+	s64 irq;		/* the clock; history_mark() turns it into irq_time() */
 	unsigned long what;
 };
 
 struct marks {
 	u64 count;
+	u64 quota_changed;	/* the time of the last throttle or unthrottle */
 	struct mark mark[NR_MARKS];
 };
 
 /* The part of a wait that was spent on one CPU. */
 struct leg {
 	u64 from;		/* only with @earlier; else the wait's start */
-	u64 irq_from;
+	s64 irq_from;
 	u64 earlier;		/* a ticket for the leg before, or 0 */
 	unsigned int cpu;
 	bool held;		/* lt_task_throttled() when it began */
@@ -45,7 +46,7 @@ struct leg {
 	/* These are filled in when it ends. */
 	s16 throttled;		/* lt_task_throttle_count() */
 	u64 to;
-	u64 irq_to;
+	s64 irq_to;
 };
 
 /* An entry's private data. */
@@ -73,13 +74,14 @@ extern struct marks __percpu *wakeup_marks;
 /*
  * The time that a CPU has spent in interrupts and softirqs. So that one load reads
  * it, the clock is twice that time; inside one, less twice the present, plus 1.
+ * It is too little, at first even below 0, if an interrupt has begun since @now.
  */
-static __always_inline u64 irq_time(u64 clock, u64 now)
+static __always_inline s64 irq_time(u64 clock, u64 now)
 {
-	return (clock & 1 ? clock + 2 * now : clock) >> 1;
+	return (s64)(clock & 1 ? clock + 2 * now : clock) >> 1;
 }
 
-static __always_inline u64 irq_time_of(unsigned int cpu, u64 now)
+static __always_inline s64 irq_time_of(unsigned int cpu, u64 now)
 {
 	return irq_time(READ_ONCE(per_cpu(wakeup_irq_clock, cpu).value), now);
 }
