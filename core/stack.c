@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Kernel stacks: taking them safely, and writing them as text. */
+#include <linux/irq.h>
+
 #include "core/core.h"
 #include "wrapper/unwind.h"
 
@@ -15,6 +17,8 @@ struct walk {
 	char *caller;			/* stop at the caller, and name it here */
 	char *brief;			/* or keep the frames up to it, with this room for names */
 	size_t len;
+	unsigned long interrupted;	/* end before the frame that was stopped here */
+	bool ended;
 };
 
 static __always_inline bool take_frame(void *cookie, unsigned long ip)
@@ -27,6 +31,11 @@ static __always_inline bool take_frame(void *cookie, unsigned long ip)
 		    (walk->tracker && lt_module_text(walk->tracker, ip)))
 			return true;
 		walk->leading = false;
+	}
+	/* Not every unwinder knows that this is no return address. */
+	if (walk->interrupted - ip <= 1) {
+		walk->ended = true;
+		return false;
 	}
 	if (walk->caller) {
 		walk->len = lt_name(ip, walk->caller, &role);
@@ -54,7 +63,7 @@ static __always_inline void unwind(struct latency_tracker *t, struct task_struct
 	walk->tracker = t->probes ? t->owner : NULL;
 	walk->stack->nr = 0;
 	whole = lt_unwind(task, regs, take_frame, walk);
-	walk->stack->cut = !whole;
+	walk->stack->cut = !whole && !walk->ended;
 }
 
 static __always_inline void capture(struct latency_tracker *t, struct task_struct *task,
@@ -205,11 +214,11 @@ struct latency_tracker_text latency_tracker_sleeper_stack(struct latency_tracker
 EXPORT_SYMBOL_GPL(latency_tracker_sleeper_stack);
 
 static __always_inline u64 stash_walk(struct latency_tracker *t, struct task_struct *task,
-				      struct pt_regs *regs, bool whole)
+				      struct pt_regs *regs, bool whole, unsigned long interrupted)
 {
+	struct walk walk = { .interrupted = interrupted };
 	struct lt_scratch *scratch;
 	unsigned long flags;
-	struct walk walk;
 	u64 ticket;
 
 	if (latency_tracker_reentered())
@@ -217,7 +226,8 @@ static __always_inline u64 stash_walk(struct latency_tracker *t, struct task_str
 	flags = lt_enter();
 	lt_origin_note(&this_cpu_ptr(lt_scratch)->origin);
 	scratch = this_cpu_ptr(lt_scratch);
-	walk = (struct walk){ .stack = &scratch->other, .brief = whole ? NULL : scratch->text };
+	walk.stack = &scratch->other;
+	walk.brief = whole ? NULL : scratch->text;
 	unwind(t, task, regs, &walk);
 	ticket = latency_tracker_stash(walk.stack,
 				       offsetof(typeof(*walk.stack), ip[walk.stack->nr]));
@@ -228,11 +238,17 @@ static __always_inline u64 stash_walk(struct latency_tracker *t, struct task_str
 /**
  * latency_tracker_stash_stack() - take the current stack, for a later report
  * @t: the tracker
+ *
+ * In an interrupt it ends at the entry. What lies below is a bystander, and would
+ * make each stack differ, so that a storm of them would overflow the stash.
+ *
  * Return: a ticket for latency_tracker_stashed_stack(), or 0.
  */
 u64 latency_tracker_stash_stack(struct latency_tracker *t)
 {
-	return stash_walk(t, current, NULL, true);
+	struct pt_regs *regs = in_hardirq() ? get_irq_regs() : NULL;
+
+	return stash_walk(t, current, NULL, true, regs ? instruction_pointer(regs) : 0);
 }
 EXPORT_SYMBOL_GPL(latency_tracker_stash_stack);
 
@@ -249,7 +265,7 @@ u64 latency_tracker_stash_task(struct latency_tracker *t, struct task_struct *ta
 {
 	if (!whole && READ_ONCE(t->group_by) != LT_BY_CALLER)
 		return 0;
-	return stash_walk(t, task, regs, whole);
+	return stash_walk(t, task, regs, whole, 0);
 }
 EXPORT_SYMBOL_GPL(latency_tracker_stash_task);
 

@@ -11,7 +11,7 @@
 #include "core/core.h"
 #include "core/slot.h"
 
-#define NR_WAYS		4
+#define NR_WAYS		8
 #define NR_SLOTS	4096
 
 struct slot {

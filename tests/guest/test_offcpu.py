@@ -203,6 +203,19 @@ class Sleeps(GuestTest):
         self.assertRegex(event.user_stack, '^0x[0-9a-f]+<-<lost>$')
         self.assertGreaterEqual(tracker.stats().stacks_lost, 1)
 
+    def test_an_interrupts_waker_stack_has_no_bystander(self):
+        self.load('stall')
+        self.load('offcpu', threshold='10ms')
+        scene, trace = self.scene(), self.trace()
+        sleeper = scene.add('sleeper', 'fifo=10 go futex=20ms')
+        scene.add('bystander', f"go {scene.stall('in_kernel', 30 * MS)}")
+        scene.play()
+        event = self.one(self.during(trace.events(pid=sleeper.pid), *sleeper.timed('futex')),
+                         waker_context='hardirq')
+        self.assertCalls(event, 'hrtimer_wakeup', 'hrtimer_interrupt', field='waker_stack')
+        self.assertRegex(event.frames('waker_stack')[-1], 'sysvec|irq')
+        self.assertNotIn('write', event.waker_stack)
+
     def test_a_short_sleep_has_no_waker_stack(self):
         self.load('offcpu', threshold='20ms')
         trace, scene = self.trace(), self.scene()
