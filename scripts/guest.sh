@@ -10,7 +10,7 @@
 #   -i          count instructions: each takes one guest nanosecond, and idle
 #               time is skipped
 #   -m MEMORY   default 2G
-#   -t SECONDS  call it a hang after this long; default 600
+#   -t SECONDS  call it a hang after this long; default 600. Booting gets a fifth of it
 #   -a TEXT     add to the kernel's command line
 #   -o FOLDER   the guest's /out, which is kept
 set -euo pipefail
@@ -82,7 +82,7 @@ boot() {
 # Very rarely the kernel crashes as it starts under emulation, or a CPU's timer stops. The
 # command runs only after /out/up appears, so until then a second boot hides no fault of its.
 boot
-deadline=$((SECONDS + 120))
+deadline=$((SECONDS + limit / 5))
 while [ ! -e "$out/up" ] && [ $SECONDS -lt $deadline ] && kill -0 $qemu 2>/dev/null; do
 	sleep 0.2
 done
