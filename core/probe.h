@@ -3,6 +3,7 @@
 #ifndef _LATENCY_TRACKER_PROBE_H
 #define _LATENCY_TRACKER_PROBE_H
 
+#include <linux/irq.h>
 #include <linux/percpu.h>
 #include <linux/preempt.h>
 
@@ -42,6 +43,15 @@ DECLARE_PER_CPU(unsigned int, latency_tracker_depth);
 static __always_inline bool latency_tracker_reentered(void)
 {
 	return unlikely(this_cpu_read(latency_tracker_depth) | in_nmi());
+}
+
+/**
+ * latency_tracker_irq_regs() - where the interrupt that this probe runs in struck
+ * Return: the interrupted code's registers, or NULL outside a hard interrupt.
+ */
+static __always_inline struct pt_regs *latency_tracker_irq_regs(void)
+{
+	return in_hardirq() ? get_irq_regs() : NULL;
 }
 
 #endif /* _LATENCY_TRACKER_PROBE_H */

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Kernel stacks: taking them safely, and writing them as text. */
-#include <linux/irq.h>
-
 #include "core/core.h"
 #include "wrapper/unwind.h"
 
@@ -246,7 +244,7 @@ static __always_inline u64 stash_walk(struct latency_tracker *t, struct task_str
  */
 u64 latency_tracker_stash_stack(struct latency_tracker *t)
 {
-	struct pt_regs *regs = in_hardirq() ? get_irq_regs() : NULL;
+	struct pt_regs *regs = latency_tracker_irq_regs();
 
 	return stash_walk(t, current, NULL, true, regs ? instruction_pointer(regs) : 0);
 }

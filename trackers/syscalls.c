@@ -5,7 +5,6 @@
  * most time: as the task comes back to a CPU or, while it runs, from a timer interrupt.
  */
 #include <linux/compat.h>
-#include <linux/irq.h>
 #include <trace/events/syscalls.h>
 
 #include "core/event.h"
@@ -211,7 +210,7 @@ static void on_switch(void *data, bool preempt, struct task_struct *prev, struct
 /* Any timer will do, and the tick is one. */
 static void on_timer(void *data, struct hrtimer *timer, LT_HRTIMER_NOW unused)
 {
-	struct pt_regs *regs = in_hardirq() ? get_irq_regs() : NULL;
+	struct pt_regs *regs = latency_tracker_irq_regs();
 	struct latency_tracker_entry *entry;
 	u64 now, ns;
 

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* timer: from when a sleeping task's timer was due until the task runs. */
-#include <linux/irq.h>
-
 #include "core/event.h"
 #include "core/sched.h"
 #include "wrapper/hrtimer.h"
@@ -90,7 +88,7 @@ static bool serves_tasks(unsigned long function)
 /* A late timer interrupts whatever kept it waiting. */
 static noinline void note_interrupted(struct sleep *sleep, struct task_struct *task, u64 late)
 {
-	struct pt_regs *regs = in_hardirq() ? get_irq_regs() : NULL;
+	struct pt_regs *regs = latency_tracker_irq_regs();
 	enum latency_tracker_outlook outlook;
 
 	if (!regs)
