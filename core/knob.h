@@ -156,6 +156,9 @@ static const struct kernel_param_ops latency_tracker_param_ops __maybe_unused = 
 	       LATENCY_TRACKER_KNOB(t, max_rate, number,				\
 				    "events a second for each CPU and kind; 0 is no limit", \
 				    .value = &(t).max_rate, .max = NSEC_PER_SEC);	\
+	       LATENCY_TRACKER_KNOB(t, max_entries, number, "most open keys",		\
+				    .value = &(t).max_entries, .min = 1,		\
+				    .max = LT_MAX_ENTRIES);				\
 	       LATENCY_TRACKER_KNOB(t, reset, reset, "any write clears the counts"))
 
 /* The knobs of every tracker of waits. */
@@ -170,9 +173,7 @@ static const struct kernel_param_ops latency_tracker_param_ops __maybe_unused = 
 	       LATENCY_TRACKER_KNOB(t, stacks, bool, "0 reports without stacks",	\
 				    .value = &(t).stacks);				\
 	       LATENCY_TRACKER_KNOB(t, group_by, group, "what the summary groups by",	\
-				    .value = &(t).group_by);				\
-	       LATENCY_TRACKER_KNOB(t, max_entries, number, "most open keys",		\
-				    .value = &(t).max_entries, .min = 1, .max = LT_MAX_ENTRIES))
+				    .value = &(t).group_by))
 
 /* The filters of a tracker whose waits belong to tasks. */
 #define LATENCY_TRACKER_TASK_KNOBS(t...)						\

@@ -56,6 +56,12 @@ class Signals(LoadTest):
         self.assertEqual(self.tracker.stats().entries, 0)
         self.assertEqual(self.tracker.dropped(), {})
 
+    def test_tasks_past_max_entries_are_counted_and_still_streamed(self):
+        trace = self.play('go threads=3 repeat=3 spin=2ms sleep=2ms end end', max_entries=1)
+        self.assertEqual(self.tracker['max_entries'], '1')
+        self.assertEqual(len({e.pid for e in trace.events('task_load') if e.util_avg}), 4)
+        self.assertEqual(set(self.tracker.dropped()), {'dropped_full'})
+
     def test_a_quarter_duty_cycle_nears_256(self):
         periods = ' '.join(f'at={8 * n}ms until={8 * n + 2}ms' for n in range(50))
         trace = self.play(f'go {periods}')
